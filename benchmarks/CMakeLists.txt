@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.16)
+project(hopmark-benchmarks C)
+
+option(HOPMARK_SIMULATED "Build for SimGrid's SMPI in place of a real MPI" OFF)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Installed programs find the libraries that they were linked with, as mpicc's would.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
+  add_compile_options(-Wall -Wextra -Wpedantic -Wshadow)
+endif()
+
+add_library(harness STATIC harness/identity.c harness/main.c harness/options.c harness/output.c
+                           harness/payload.c harness/points.c harness/timing.c)
+target_include_directories(harness PUBLIC harness)
+target_compile_definitions(harness PUBLIC _GNU_SOURCE)
+target_link_libraries(harness PUBLIC m)
+
+if(HOPMARK_SIMULATED)
+  add_subdirectory(../simulators/platform platform)
+  target_compile_definitions(harness PUBLIC HOPMARK_SIMULATED)
+  target_link_libraries(harness PUBLIC smpi)
+else()
+  find_package(MPI REQUIRED COMPONENTS C)
+  target_link_libraries(harness PUBLIC MPI::MPI_C)
+endif()
+
+# SMPI loads a program once a rank, so there it is a module with a main().
+function(hopmark_program name)
+  if(HOPMARK_SIMULATED)
+    add_library(${name} MODULE ${ARGN})
+    set_target_properties(${name} PROPERTIES PREFIX "" SUFFIX "")
+  else()
+    add_executable(${name} ${ARGN})
+  endif()
+  target_link_libraries(${name} PRIVATE harness)
+  install(TARGETS ${name} DESTINATION bin)
+endfunction()
+
+hopmark_program(hopmark-p2p p2p/p2p.c p2p/pingpong.c p2p/exchange.c p2p/bandwidth.c
+                p2p/bibandwidth.c)
+
+# Read by Hopmark for each record's provenance.
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+file(WRITE "${CMAKE_BINARY_DIR}/toolchain.txt"
+     "compiler=${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}\n"
+     "flags=${CMAKE_C_FLAGS} ${CMAKE_C_FLAGS_${build_type}}\n")
+install(FILES "${CMAKE_BINARY_DIR}/toolchain.txt" DESTINATION share/hopmark)

@@ -1,0 +1,59 @@
+/* Shared by the files of the harness; not for benchmarks. */
+#ifndef HOPMARK_INTERNAL_H
+#define HOPMARK_INTERNAL_H
+
+#include "hopmark.h"
+
+typedef struct {
+    const char *points_path;
+    double budget_s;
+    long min_samples;
+    bool check;
+} hm_options;
+
+/* A line of the points file, as it concerns this rank. */
+typedef struct {
+    long id;
+    const hm_loop *loop;
+    int size_bytes, window;
+    bool shared_buffers;
+    int groups;
+    int group, rank_in_group; /* group is MPI_UNDEFINED for a rank that sits this point out */
+} hm_request;
+
+/* Only doubles, so that it travels as an array of them. */
+typedef struct {
+    double median_s, min_s, p99_s;
+    double samples, batch;
+    double group; /* on a group's rank 0; negative elsewhere */
+    double corrupt;
+} hm_result;
+
+/* options.c */
+hm_options hm_parse_options(int argc, char **argv);
+
+/* points.c */
+char *hm_read_points(const char *path);
+bool hm_next_request(char **text, const hm_loop *const *loops, hm_request *request);
+
+/* timing.c */
+double hm_timer_resolution(void);
+hm_result hm_time(const hm_loop *loop, const hm_point *point, MPI_Comm active,
+                  const hm_options *options, double resolution_s);
+
+/* payload.c */
+void hm_attach_buffers(hm_point *point, bool shared);
+void hm_release_buffers(void);
+bool hm_check(const hm_loop *loop, hm_point point);
+
+/* identity.c */
+void hm_print_identity(double resolution_s);
+
+/* output.c */
+#define HM_PREFIX "hopmark: "
+void hm_print_string(const char *text);
+void hm_print_result(const hm_request *request, const hm_result *by_rank, int ranks, bool checked);
+_Noreturn void hm_die(const char *format, ...);
+void *hm_allocate(size_t bytes);
+
+#endif

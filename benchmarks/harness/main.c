@@ -1,0 +1,61 @@
+/* A launch: each point of the file in turn. */
+#include "internal.h"
+
+#include <stdlib.h>
+
+static hm_result measure(const hm_request *request, const hm_options *options,
+                         double resolution_s) {
+    MPI_Comm active;
+    bool idle = request->group == MPI_UNDEFINED;
+    MPI_Comm_split(MPI_COMM_WORLD, idle ? MPI_UNDEFINED : 0, 0, &active);
+    if (idle)
+        return (hm_result){.group = -1};
+
+    hm_point point = {
+        .rank = request->rank_in_group,
+        .size_bytes = request->size_bytes,
+        .window = request->window,
+        .requests = hm_allocate(2 * (size_t)request->window * sizeof(MPI_Request)),
+    };
+    MPI_Comm_split(active, request->group, point.rank, &point.comm);
+    hm_attach_buffers(&point, request->shared_buffers);
+
+    hm_result result = hm_time(request->loop, &point, active, options, resolution_s);
+    result.group = point.rank == 0 ? request->group : -1;
+    if (options->check) {
+        MPI_Barrier(active); /* no group checks while another is timed */
+        result.corrupt = !hm_check(request->loop, point);
+    }
+    free(point.requests);
+    MPI_Comm_free(&point.comm);
+    MPI_Comm_free(&active);
+    return result;
+}
+
+int hm_main(int argc, char **argv, const hm_loop *const *loops) {
+    enum { DOUBLES = sizeof(hm_result) / sizeof(double) };
+    int rank, ranks;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    hm_options options = hm_parse_options(argc, argv);
+    double resolution_s = hm_timer_resolution();
+    hm_print_identity(resolution_s);
+
+    char *points = hm_read_points(options.points_path), *rest = points;
+    hm_result *by_rank = rank == 0 ? hm_allocate((size_t)ranks * sizeof *by_rank) : NULL;
+    for (hm_request request; hm_next_request(&rest, loops, &request);) {
+        hm_result result = measure(&request, &options, resolution_s);
+        MPI_Gather(&result, DOUBLES, MPI_DOUBLE, by_rank, DOUBLES, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+        if (rank == 0)
+            hm_print_result(&request, by_rank, ranks, options.check);
+        /* No rank starts a point before the last result is out. So after a crash or a hang, the
+         * first point without a result is the one to blame. */
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    free(by_rank);
+    free(points);
+    hm_release_buffers();
+    MPI_Finalize();
+    return 0;
+}

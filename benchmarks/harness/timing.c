@@ -1,0 +1,94 @@
+/* Warm-up, the choice of batch and sample count, and a point's statistics. */
+#include "internal.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    TICKS_PER_SAMPLE = 100, /* so the timer's error is at most 1% */
+    MAX_SAMPLES = 1000000,
+    TIMER_READS = 10000,
+};
+static const double WARM_UP_SHARE = 0.1; /* of the budget, for the last round of the warm-up */
+
+/* The larger of the tick that MPI declares and the least step seen, which includes the cost of
+ * reading the clock. */
+double hm_timer_resolution(void) {
+#ifdef HOPMARK_SIMULATED
+    return 1e-9; /* SMPI declares 10 us, but its clock is exact and free to read */
+#endif
+    int rank;
+    double step = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    if (rank == 0) {
+        double before = MPI_Wtime();
+        for (int i = 0; i < TIMER_READS; i++) {
+            double now = MPI_Wtime();
+            if (now > before && (step == 0 || now - before < step))
+                step = now - before;
+            before = now;
+        }
+        step = fmax(step, MPI_Wtick());
+    }
+    MPI_Bcast(&step, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+    return step;
+}
+
+static double elapsed(const hm_loop *loop, const hm_point *point, long count) {
+    double start = MPI_Wtime();
+    loop->iterate(point, count);
+    return MPI_Wtime() - start;
+}
+
+/* Runs rounds of doubling length, all groups in step, and returns an iteration's time. It takes
+ * the quickest round that the timer could resolve, so one interruption does not spoil it. */
+static double warm_up(const hm_loop *loop, const hm_point *point, MPI_Comm active, double least_s,
+                      double enough_s) {
+    double iteration_s = INFINITY;
+    loop->iterate(point, 1); /* makes connections and faults pages in */
+    for (long count = 1, more = 1; more; count *= 2) {
+        double round_s = elapsed(loop, point, count);
+        if (round_s >= least_s)
+            iteration_s = fmin(iteration_s, round_s / (double)count);
+        long mine = point->rank == 0 && round_s < fmax(least_s, enough_s);
+        MPI_Allreduce(&mine, &more, 1, MPI_LONG, MPI_MAX, active);
+    }
+    MPI_Bcast(&iteration_s, 1, MPI_DOUBLE, 0, point->comm);
+    return iteration_s;
+}
+
+static int ascending(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+hm_result hm_time(const hm_loop *loop, const hm_point *point, MPI_Comm active,
+                  const hm_options *options, double resolution_s) {
+    double least_s = TICKS_PER_SAMPLE * resolution_s;
+    double iteration_s = warm_up(loop, point, active, least_s, WARM_UP_SHARE * options->budget_s);
+    long batch = (long)fmax(1, ceil(least_s / iteration_s));
+    double sample_s = (double)batch * iteration_s;
+
+    /* Groups run for the same time, not the same count: a quick group that stopped early would
+     * leave a slow one an empty network. */
+    double mine_s = fmax(options->budget_s, (double)options->min_samples * sample_s), duration_s;
+    MPI_Allreduce(&mine_s, &duration_s, 1, MPI_DOUBLE, MPI_MAX, active);
+    long count = lround(fmin(duration_s / sample_s, MAX_SAMPLES));
+
+    double *samples = hm_allocate((size_t)count * sizeof *samples);
+    double messages = (double)batch * loop->legs * point->window;
+    loop->iterate(point, 1); /* ranks leave a collective at different times; this realigns them */
+    for (long i = 0; i < count; i++)
+        samples[i] = elapsed(loop, point, batch) / messages;
+
+    qsort(samples, (size_t)count, sizeof *samples, ascending);
+    hm_result result = {
+        .median_s = (samples[(count - 1) / 2] + samples[count / 2]) / 2,
+        .min_s = samples[0],
+        .p99_s = samples[(99 * count + 99) / 100 - 1], /* nearest rank */
+        .samples = (double)count,
+        .batch = (double)batch,
+    };
+    free(samples);
+    return result;
+}

@@ -1,0 +1,7 @@
+/* hopmark-p2p: any of these loops, on one pair or on many at once. */
+#include "p2p.h"
+
+int main(int argc, char **argv) {
+    const hm_loop *const loops[] = {&pingpong, &exchange, &bandwidth, &bibandwidth, NULL};
+    return hm_main(argc, argv, loops);
+}
