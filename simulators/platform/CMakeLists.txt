@@ -1,0 +1,23 @@
+# Part of the project in ../../benchmarks, when that is built with HOPMARK_SIMULATED.
+enable_language(CXX)
+
+# Use the SimGrid whose smpirun is on PATH.
+find_program(SMPIRUN smpirun)
+get_filename_component(simgrid_bin "${SMPIRUN}" DIRECTORY)
+find_path(SIMGRID_INCLUDE smpi/smpi.h HINTS "${simgrid_bin}/../include")
+find_library(SIMGRID_LIBRARY simgrid HINTS "${simgrid_bin}/../lib" "${simgrid_bin}/../lib64")
+if(NOT SIMGRID_INCLUDE OR NOT SIMGRID_LIBRARY)
+  message(FATAL_ERROR "SimGrid was not found. On Debian, install libsimgrid-dev.")
+endif()
+
+# What smpicc adds to a compiler's command line.
+add_library(smpi INTERFACE)
+target_include_directories(smpi SYSTEM INTERFACE "${SIMGRID_INCLUDE}" "${SIMGRID_INCLUDE}/smpi")
+target_compile_options(smpi INTERFACE "SHELL:-include smpi/smpi_helpers.h")
+target_link_libraries(smpi INTERFACE "${SIMGRID_LIBRARY}")
+
+add_library(hopmark-platform MODULE fabric.cpp platform.cpp)
+target_compile_features(hopmark-platform PRIVATE cxx_std_17)
+target_include_directories(hopmark-platform SYSTEM PRIVATE "${SIMGRID_INCLUDE}")
+target_link_libraries(hopmark-platform PRIVATE "${SIMGRID_LIBRARY}")
+install(TARGETS hopmark-platform DESTINATION lib)

@@ -1,0 +1,93 @@
+#include "fabric.hpp"
+
+#include <algorithm>
+#include <sstream>
+#include <stdexcept>
+
+namespace hopmark {
+
+constexpr std::uint16_t UNREACHED = UINT16_MAX;
+
+Fabric::Fabric(std::istream &description) {
+    std::string line, kind;
+    while (std::getline(description, line)) {
+        std::istringstream fields(line);
+        fields >> kind;
+        if (kind == "set") {
+            std::string key;
+            fields >> key;
+            fields >> settings[key];
+        } else if (kind == "routers") {
+            std::size_t count = 0;
+            fields >> count;
+            leaving_.resize(count);
+        } else if (kind == "class") {
+            LinkClass &added = classes.emplace_back();
+            fields >> added.latency_s >> added.transit_bytes_per_s;
+        } else if (kind == "efficiency") {
+            int hops = 0;
+            fields >> hops;
+            fields >> classes.back().efficiency[hops];
+        } else if (kind == "channel") {
+            Channel &added = channels.emplace_back();
+            fields >> added.from >> added.to >> added.link_class >> added.bytes_per_s;
+            leaving_.at(added.from).push_back(static_cast<int>(channels.size()) - 1);
+        } else if (kind == "node") {
+            Node &added = nodes.emplace_back();
+            fields >> added.name >> added.router;
+        } else {
+            fields.setstate(std::ios::failbit);
+        }
+        if (fields.fail())
+            throw std::runtime_error("cannot read this line of the platform: " + line);
+    }
+    for (const Node &node : nodes)
+        if (!distances_.count(node.router))
+            distances_[node.router] = distances_to(node.router);
+}
+
+// Breadth first. Every link has a channel each way, so distances from and to are the same.
+std::vector<std::uint16_t> Fabric::distances_to(int destination) const {
+    std::vector<std::uint16_t> distance(routers(), UNREACHED);
+    std::vector<int> queue{destination};
+    distance.at(destination) = 0;
+    for (std::size_t next = 0; next < queue.size(); next++)
+        for (int channel : leaving_[queue[next]]) {
+            int neighbour = channels[channel].to;
+            if (distance.at(neighbour) == UNREACHED) {
+                distance[neighbour] = distance[queue[next]] + 1;
+                queue.push_back(neighbour);
+            }
+        }
+    return distance;
+}
+
+int Fabric::next_channel(int router, int destination) const {
+    const auto &distance = distances_.at(destination);
+    for (int channel : leaving_[router])
+        if (distance[channels[channel].to] < distance[router])
+            return channel;
+    throw std::runtime_error("no route joins routers " + std::to_string(router) + " and " +
+                             std::to_string(destination));
+}
+
+std::vector<int> Fabric::route(int source, int destination) const {
+    std::vector<int> taken;
+    for (int router = source; router != destination; router = channels[taken.back()].to)
+        taken.push_back(next_channel(router, destination));
+    return taken;
+}
+
+// The least that any class of link on the route allows a route of this length.
+double Fabric::efficiency(const std::vector<int> &route) const {
+    double least = 1;
+    for (int channel : route) {
+        const auto &steps = classes[channels[channel].link_class].efficiency;
+        auto beyond = steps.upper_bound(static_cast<int>(route.size()));
+        if (beyond != steps.begin())
+            least = std::min(least, std::prev(beyond)->second);
+    }
+    return least;
+}
+
+} // namespace hopmark

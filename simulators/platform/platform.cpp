@@ -1,0 +1,149 @@
+// The platform that smpirun loads: the Fabric in the file $HOPMARK_PLATFORM, as SimGrid resources.
+//
+// SimGrid's own torus takes minutes to build a large machine, and a table of routes is quadratic.
+// This zone computes a route when asked, and makes only the links that some route can cross.
+#include "fabric.hpp"
+
+#include <simgrid/kernel/resource/NetworkModelIntf.hpp>
+#include <simgrid/kernel/routing/NetPoint.hpp>
+#include <simgrid/kernel/routing/NetZoneImpl.hpp>
+#include <simgrid/s4u.hpp>
+
+#include <cstdlib>
+#include <fstream>
+#include <set>
+
+namespace hopmark {
+namespace {
+
+namespace routing = simgrid::kernel::routing;
+namespace s4u = simgrid::s4u;
+
+constexpr double ENVELOPE_BYTES = 16; // which SMPI adds to every message
+
+class Zone : public routing::NetZoneImpl {
+public:
+    explicit Zone(std::istream &description) : NetZoneImpl("hopmark"), fabric_(description) {
+        for (const Node &node : fabric_.nodes)
+            add_node(node);
+        add_links_on_routes();
+    }
+
+    double rate_factor(const s4u::Host *source, const s4u::Host *destination) const {
+        return fabric_.efficiency(between(source->get_netpoint(), destination->get_netpoint()));
+    }
+
+    // A large message waits for a request and its answer. SMPI charges it no overheads, so they
+    // are added here.
+    double latency_factor(double bytes, const std::vector<s4u::Link *> &links) const {
+        if (bytes - ENVELOPE_BYTES < setting("eager_limit_bytes"))
+            return 1;
+        double wire_s = 0;
+        for (const s4u::Link *link : links)
+            wire_s += link->get_latency();
+        return 3 + 2 * setting("overhead_s") / wire_s;
+    }
+
+private:
+    struct Ports {
+        s4u::Link *out, *in, *memory;
+    };
+
+    double setting(const char *key) const {
+        return fabric_.settings.at(key);
+    }
+
+    s4u::Link *add_link(const std::string &name, double bytes_per_s, double latency_s) {
+        return create_link(name, {bytes_per_s})->set_latency(latency_s)->seal();
+    }
+
+    // Hosts are the zone's only points, so a point's id is its node's index.
+    void add_node(const Node &node) {
+        create_host(node.name, {1e9})->set_core_count(static_cast<int>(setting("cores")))->seal();
+        double injection = setting("injection_bytes_per_s"), half_s = setting("nic_latency_s") / 2;
+        ports_.push_back({add_link(node.name + "-out", injection, half_s),
+                          add_link(node.name + "-in", injection, half_s),
+                          add_link(node.name + "-memory", setting("memory_bytes_per_s"),
+                                   setting("memory_latency_s"))});
+    }
+
+    void add_links_on_routes() {
+        std::set<int> ends;
+        for (const Node &node : fabric_.nodes)
+            ends.insert(node.router);
+        links_.resize(fabric_.channels.size());
+        for (int destination : ends) {
+            std::vector<bool> routed(fabric_.routers());
+            routed[destination] = true;
+            for (int router : ends)
+                while (!routed[router]) {
+                    routed[router] = true;
+                    int channel = fabric_.next_channel(router, destination);
+                    add_channel(channel);
+                    router = fabric_.channels[channel].to;
+                }
+        }
+    }
+
+    void add_channel(int index) {
+        if (links_[index])
+            return;
+        const Channel &channel = fabric_.channels[index];
+        const LinkClass &kind = fabric_.classes[channel.link_class];
+        std::string name = std::to_string(index);
+        links_[index] = add_link("channel-" + name, channel.bytes_per_s, kind.latency_s);
+        s4u::Link *&transit = transits_[{channel.from, channel.link_class}];
+        if (!transit && kind.transit_bytes_per_s > 0)
+            transit = add_link("transit-" + name, kind.transit_bytes_per_s, 0);
+    }
+
+    std::vector<int> between(const routing::NetPoint *from, const routing::NetPoint *to) const {
+        return fabric_.route(fabric_.nodes[from->id()].router, fabric_.nodes[to->id()].router);
+    }
+
+    void get_local_route(const routing::NetPoint *source, const routing::NetPoint *destination,
+                         routing::Route *route, double *latency_s) override {
+        auto cross = [&](const s4u::Link *link) {
+            route->link_list_.push_back(link->get_impl());
+            if (latency_s)
+                *latency_s += link->get_latency();
+        };
+        if (source == destination)
+            return cross(ports_[source->id()].memory);
+        cross(ports_[source->id()].out);
+        bool passing_through = false;
+        for (int index : between(source, destination)) {
+            const Channel &channel = fabric_.channels[index];
+            const s4u::Link *transit = transits_.at({channel.from, channel.link_class});
+            if (passing_through && transit)
+                cross(transit);
+            cross(links_[index]);
+            passing_through = true;
+        }
+        cross(ports_[destination->id()].in);
+    }
+
+    Fabric fabric_;
+    std::vector<Ports> ports_;                            // by node
+    std::vector<s4u::Link *> links_;                      // by channel; null if no route uses it
+    std::map<std::pair<int, int>, s4u::Link *> transits_; // by router and link class
+};
+
+} // namespace
+} // namespace hopmark
+
+extern "C" void load_platform(const simgrid::s4u::Engine &) {
+    const char *path = std::getenv("HOPMARK_PLATFORM");
+    std::ifstream description(path ? path : "");
+    xbt_assert(description, "HOPMARK_PLATFORM must name the file that describes the machine");
+    auto *zone = new hopmark::Zone(description); // the engine owns it
+    zone->get_iface()->seal();
+
+    auto *model = zone->get_iface()->get_network_model();
+    model->set_bw_factor_cb([zone](double, auto *source, auto *destination, auto &, auto &) {
+        return zone->rate_factor(source, destination);
+    });
+    model->set_lat_factor_cb([zone](double bytes, auto *, auto *, auto &links, auto &) {
+        return zone->latency_factor(bytes, links);
+    });
+}
