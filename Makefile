@@ -1,0 +1,49 @@
+# `make` installs what is missing, measures, and prints where the reports are.
+# CONFIG passes settings on, as in: make CONFIG="label=after study=pingpong"
+
+BIN := .venv/bin
+CORES ?= all
+WORKFLOW = $(BIN)/snakemake --cores $(CORES) --quiet all
+C_SOURCES = $(shell find benchmarks simulators tests -name '*.[ch]' -o -name '*.[ch]pp')
+LOCK = uv pip compile --quiet --universal --python-version 3.11 --generate-hashes \
+	--no-header --no-annotate pyproject.toml --group build
+
+.PHONY: all paper setup test lint format bench lock
+
+all: setup
+	@$(WORKFLOW) $(if $(CONFIG),--config $(CONFIG))
+
+paper: setup
+	@$(WORKFLOW) --config scale=paper $(CONFIG)
+
+setup:
+	@scripts/setup.sh run
+
+test:
+	@scripts/setup.sh test
+	$(BIN)/pytest $(PYTEST)
+
+lint:
+	@scripts/setup.sh lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile workflow
+	clang-format --dry-run --Werror $(C_SOURCES)
+	scripts/compile-strictly.sh
+
+format:
+	@scripts/setup.sh lint
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+	$(BIN)/snakefmt Snakefile workflow
+	clang-format -i $(C_SOURCES)
+
+bench:
+	@scripts/setup.sh bench
+	$(BIN)/python -m bench $(BENCH)
+
+# After a change to the dependencies in pyproject.toml. Needs uv.
+lock:
+	$(LOCK) --output-file requirements/run.lock
+	$(LOCK) --group dev --constraints requirements/run.lock --output-file requirements/dev.lock

@@ -1,0 +1,8 @@
+title: Unidirectional rate
+method: >-
+  One rank sends a window of nonblocking messages and awaits a short reply before the next window.
+program: hopmark-p2p
+arguments: {loop: bandwidth}
+parameters:
+  window: {default: 64, min: 1, max: 65536}
+metrics: [bandwidth, message_rate, time, time_min, time_p99]

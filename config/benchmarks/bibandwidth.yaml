@@ -1,0 +1,8 @@
+title: Bidirectional rate
+method: >-
+  Both ranks send a window of nonblocking messages at once, and the rate counts both directions.
+program: hopmark-p2p
+arguments: {loop: bibandwidth}
+parameters:
+  window: {default: 64, min: 1, max: 65536}
+metrics: [bandwidth, message_rate, time, time_min, time_p99]

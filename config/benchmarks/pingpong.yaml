@@ -1,0 +1,9 @@
+title: Ping-pong rate
+method: >-
+  Two ranks pass one message back and forth with blocking calls, and the rate is its size over the
+  one-way time.
+program: hopmark-p2p
+arguments: {loop: pingpong}
+parameters:
+  buffers: {default: separate, choices: [separate, shared]}
+metrics: [bandwidth, time, time_min, time_p99]

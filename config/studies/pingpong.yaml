@@ -1,0 +1,13 @@
+title: Point-to-point latency and bandwidth
+description: One pair of ranks, in each kind of place that the target has.
+check: true
+
+sweeps:
+  - name: sizes
+    benchmark: [latency, bandwidth, bibandwidth]
+    size: {from: 1 B, to: 4 MiB, factor: 2}
+    pairs: available
+
+paper:
+  launches: 30
+  budget: 100 ms

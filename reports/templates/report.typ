@@ -1,0 +1,80 @@
+// Lays out paper.json as a two-column paper. Its strings are never evaluated.
+#let paper = json("paper.json")
+
+#set document(title: paper.title, date: none)
+#set page(paper: "a4", margin: (x: 17mm, top: 20mm, bottom: 22mm), columns: 2, numbering: "1")
+#set columns(gutter: 7mm)
+#set text(font: "Libertinus Serif", size: 10pt, lang: "en", region: "gb")
+#set par(justify: true, leading: 0.52em, spacing: 0.52em, first-line-indent: 1.1em)
+#set heading(numbering: "1")
+#show heading: set text(size: 11pt)
+#show heading: set block(above: 1.3em, below: 0.7em)
+#show raw: set text(size: 7.5pt)
+#show figure: set block(above: 1.1em, below: 1.1em)
+#show figure.where(kind: table): set figure.caption(position: top)
+#show figure.caption: it => {
+  set text(size: 9pt)
+  set par(first-line-indent: 0pt)
+  block(width: 100%, align(left)[*#it.supplement~#context it.counter.display().* #it.body])
+}
+
+#let prose(spans) = for span in spans {
+  if span.kind == "code" { raw(span.text) } else { span.text }
+}
+
+// Paths and digests have no spaces, and would run out of a narrow cell.
+#let breakable(cell) = cell.replace(regex("[^ ]{22,}"), long => {
+  long.text.replace(regex("[/_,:=-]|[^/_,:=-]{12}"), part => part.text + "\u{200B}")
+})
+
+#let tabulate(block) = {
+  set text(size: 8pt, hyphenate: false)
+  set par(justify: false, first-line-indent: 0pt, leading: 0.4em)
+  let count = block.rows.first().len()
+  table(
+    columns: range(count).map(i => if i in block.stretch { 1fr } else { auto }),
+    align: left,
+    stroke: none,
+    inset: (x: 3pt, y: 2.6pt),
+    table.hline(stroke: 0.8pt),
+    ..if block.header.len() > 0 {
+      (table.header(..block.header.map(strong)), table.hline(stroke: 0.4pt))
+    },
+    ..block.rows.flatten().map(cell => if cell == "misses" { strong(cell) } else { breakable(cell) }),
+    table.hline(stroke: 0.8pt),
+  )
+}
+
+#place(top + center, scope: "parent", float: true, clearance: 2em, {
+  set par(justify: false, first-line-indent: 0pt)
+  block(text(size: 18pt, weight: "bold", paper.title))
+  v(0.7em)
+  block(text(size: 10.5pt, paper.byline))
+  if paper.notices.len() > 0 { block(above: 0.8em, emph(paper.notices.join(" "))) }
+})
+
+#heading(numbering: none)[Abstract]
+#prose(paper.abstract)
+
+#for chapter in paper.chapters {
+  heading(chapter.title)
+  for item in chapter.blocks {
+    if item.kind == "paragraph" {
+      par(prose(item.spans))
+    } else if item.kind == "figure" {
+      let picture = if item.drawn { image(item.id + ".svg", width: 100%) } else {
+        rect(width: 100%, inset: 2em, stroke: (dash: "dashed"))[Not measured]
+      }
+      figure(picture, kind: image, caption: prose(item.caption))
+    } else if item.wide and item.rows.len() <= 36 {
+      figure(tabulate(item), kind: table, caption: item.caption, scope: "parent", placement: auto)
+    } else {
+      show figure: set block(breakable: item.rows.len() > 24)
+      figure(tabulate(item), kind: table, caption: item.caption)
+    }
+  }
+}
+
+#heading(numbering: none)[References]
+#set text(size: 9pt)
+#enum(numbering: "[1]", spacing: 0.7em, ..paper.references)

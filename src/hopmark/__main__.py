@@ -1,0 +1,3 @@
+from hopmark.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""From the table to statistics, numbers and verdicts."""

@@ -1,0 +1,70 @@
+"""Verdicts on claims."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from hopmark.analysis.numbers import Value
+from hopmark.core import units
+from hopmark.core.errors import BadValueError
+from hopmark.spec.axes import inside
+from hopmark.spec.claims import CALIBRATION_TOLERANCE, Check, Claim
+
+HOLDS, MISSES, NOT_RUN = "holds", "misses", "not run"
+
+
+@dataclass(frozen=True)
+class Finding:
+    what: str
+    published: str
+    obtained: str
+    verdict: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    claim: Claim
+    findings: list[Finding]
+
+    @property
+    def verdict(self) -> str:
+        """One miss refutes a claim; one check that lacks data keeps it from holding."""
+        found = {finding.verdict for finding in self.findings}
+        return next(verdict for verdict in (MISSES, NOT_RUN, HOLDS) if verdict in found)
+
+
+def judge(claim: Claim, numbers: Mapping[str, Value]) -> Verdict:
+    findings = []
+    for index, check in enumerate(claim.checks):
+        with inside("checks", index, check.relation):
+            findings.append(_finding(check, numbers[check.number]))
+    return Verdict(claim, findings)
+
+
+def _finding(check: Check, value: Value) -> Finding:
+    published, unit = check.published
+    if value.ranges and unit != value.unit.replace("%", ""):
+        raise BadValueError(f"the number {check.number!r} is in {value.unit}. Use a like unit.")
+    text = units.format_setting(published, unit or ("%" if value.unit != "1/s" else ""))
+    if check.relation == "equals":
+        text += f", within {check.within or CALIBRATION_TOLERANCE}"
+    else:
+        text = f"{check.relation.replace('_', ' ')} {text}" + (
+            f", by {check.by}" if check.by else ""
+        )
+    if not value.complete:
+        return Finding(check.what, text, f"{value}{' (in part)' * bool(value.ranges)}", NOT_RUN)
+    holds = all(_passes(check, end) for end in value.ends())
+    return Finding(check.what, text, str(value), HOLDS if holds else MISSES)
+
+
+def _passes(check: Check, obtained: float) -> bool:
+    published = check.published[0]
+    tolerance = (check.within or CALIBRATION_TOLERANCE) if check.equals else check.by
+    low, high = tolerance.around(published) if tolerance else (published, published)
+    return {
+        "equals": low <= obtained <= high,
+        "below": obtained < low,
+        "above": obtained > high,
+        "at_most": obtained <= high,
+        "at_least": obtained >= low,
+    }[check.relation]

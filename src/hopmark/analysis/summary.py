@@ -1,0 +1,74 @@
+"""A point's median over launches, with its confidence interval. The launch is the sample."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtr
+
+from hopmark.store.columns import OK
+from hopmark.table.table import axis_columns
+
+CONFIDENCE = 0.95
+
+
+@cache
+def median_interval(launches: int) -> tuple[int, float]:
+    """How many values to drop at each end for an interval of the median, and its true confidence.
+
+    It rests on order statistics, so on no distribution. Below six launches even the whole range
+    falls short of 95%.
+    """
+    confidence = 1 - 2 * bdtr(np.arange((launches + 1) // 2), launches, 0.5)
+    dropped = max(int((confidence >= CONFIDENCE).sum()) - 1, 0)
+    return dropped, float(confidence[dropped]) if launches else 0.0
+
+
+def point_columns(rows: pd.DataFrame) -> list[str]:
+    """Those that tell one point and metric from another."""
+    run = ["target", "simulated", "label", "study", "sweep"]
+    return [*run, "benchmark", *axis_columns(rows), "size_bytes", "metric", "unit"]
+
+
+def summarise(rows: pd.DataFrame) -> pd.DataFrame:
+    """A row for each point and metric: `median`, `low`, `high`, `launches` and `planned`."""
+    keys = point_columns(rows)
+    point = rows.groupby(keys, dropna=False, sort=False).ngroup().to_numpy()
+    points = rows.loc[~pd.Series(point).duplicated().to_numpy(), keys].reset_index(drop=True)
+    values = rows["value"].where(rows["status"] == OK).to_numpy(dtype=float, na_value=np.nan)
+
+    planned = np.bincount(point, minlength=len(points))
+    count = np.bincount(point, weights=~np.isnan(values), minlength=len(points)).astype(int)
+    ordered = values[np.lexsort((values, point))]  # within a point, NaN sorts last
+    first = np.cumsum(planned) - planned
+    last = np.maximum(count - 1, 0)
+    dropped = np.array([median_interval(n)[0] for n in count], dtype=int)
+    crowded = rows["oversubscribed"].fillna(False).to_numpy(dtype=bool)
+    return points.assign(
+        median=(ordered[first + last // 2] + ordered[first + (last + 1) // 2]) / 2,
+        low=np.where(count > 1, ordered[first + dropped], np.nan),
+        high=np.where(count > 1, ordered[first + last - dropped], np.nan),
+        launches=count,
+        planned=planned,
+        oversubscribed=np.bincount(point, weights=crowded, minlength=len(points)) > 0,
+    )
+
+
+def select(points: pd.DataFrame, where: Mapping[str, Sequence[int | str]]) -> pd.DataFrame:
+    keep = np.ones(len(points), dtype=bool)
+    for column, allowed in where.items():
+        if column not in points:
+            return points.iloc[:0]
+        numeric = pd.api.types.is_numeric_dtype(points[column])
+        wanted = [v for v in allowed if isinstance(v, int)] if numeric else list(map(str, allowed))
+        keep &= points[column].isin(wanted).to_numpy(dtype=bool)
+    return points[keep]
+
+
+STATISTICS = ("median", "low", "high", "launches", "planned", "oversubscribed")
+
+
+def axes_of(points: pd.DataFrame) -> list[str]:
+    """The axis columns of a summary."""
+    return axis_columns(points.drop(columns=list(STATISTICS)))

@@ -1,0 +1,52 @@
+"""The `hopmark` command. Each command imports what it needs only when it runs, to start quickly."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from hopmark import __version__
+from hopmark.cli import measuring, reading
+from hopmark.core.console import complain
+from hopmark.core.errors import HopmarkError
+
+app = typer.Typer(
+    help="Declarative benchmarking for HPC interconnects.",
+    epilog="Exit status: 0 fine; 1 a run failed or something is missing; 2 bad input.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(measuring.plan)
+app.command()(measuring.run)
+app.command()(reading.export)
+app.command()(reading.report)
+app.command(hidden=True)(measuring.step)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"hopmark {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app(prog_name="hopmark")
+    except BrokenPipeError:
+        # As after `| head`. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (HopmarkError, OSError) as error:
+        sys.exit(complain(error))

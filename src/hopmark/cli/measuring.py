@@ -1,0 +1,79 @@
+"""Commands that plan and take measurements."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hopmark.cli import options
+from hopmark.core.workspace import BUNDLED, Workspace
+
+
+def plan(
+    target: options.Target = None,
+    study: options.Study = None,
+    label: options.Label = None,
+    scale: options.Scale = None,
+    oversubscribe: options.Oversubscribe = False,
+    results: options.ResultsFolder = None,
+    points: Annotated[bool, typer.Option("--points", help="Print every point, as CSV.")] = False,
+) -> None:
+    """Show the points, jobs and nodes of a run. Nothing runs and nothing is written."""
+    from hopmark.cli.plan_view import show_plans, show_points
+    from hopmark.plan.planner import make_plans
+    from hopmark.report import catalogue
+    from hopmark.store.results import Results
+
+    request = options.request(
+        target=target,
+        study=study,
+        label=label,
+        scale=scale,
+        oversubscribe=oversubscribe,
+        results=results,
+    )
+    plans = make_plans(request)
+    catalogue.checked_definitions(request.workspace, plans)
+    if points:
+        show_points(plans)
+    else:
+        show_plans(plans, Results(request.results))
+
+
+def run(
+    target: options.Target = None,
+    study: options.Study = None,
+    label: options.Label = None,
+    scale: options.Scale = None,
+    oversubscribe: options.Oversubscribe = False,
+    results: options.ResultsFolder = None,
+    cores: Annotated[
+        int | None, typer.Option(min=1, help="For builds, simulations and reports. [default: all]")
+    ] = None,
+) -> None:
+    """Measure whatever has not been measured yet, and make the reports."""
+    given = options.overrides(
+        target=target,
+        study=study,
+        label=label,
+        scale=scale,
+        oversubscribe=oversubscribe,
+        results=results,
+    )
+    options.request(**given)
+    root = Workspace.around(Path.cwd()).root
+    command = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(BUNDLED / "Snakefile")]
+    command += ["--directory", str(root), "--cores", str(cores or "all"), "--quiet", "all"]
+    command += ["--config", *(f"{key}={value}" for key, value in given.items())] * bool(given)
+    os.execv(sys.executable, command)
+
+
+def step(
+    name: str, marker: Path, arguments: Annotated[list[str] | None, typer.Argument()] = None
+) -> None:
+    """One step of the workflow. Not public."""
+    from hopmark.workflow.steps import run_step
+
+    run_step(name, marker, arguments or [])

@@ -1,0 +1,61 @@
+"""What `hopmark plan` prints."""
+
+import csv
+import sys
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from hopmark.core.units import counted
+from hopmark.plan.jobs import pack
+from hopmark.store.columns import NOT_RUN
+from hopmark.store.plans import Plan
+from hopmark.store.results import Results
+from hopmark.workflow.verdict import not_run_lines
+
+
+def show_plans(plans: list[Plan], results: Results) -> None:
+    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    console.width = max(console.width, 120)
+    jobs = pack(plans, results)
+    for plan in plans:
+        kind = " (simulated)" * plan.target.simulated
+        heading = (
+            f"{plan.study} on {plan.target.name}{kind}, label {plan.label}, scale {plan.scale}"
+        )
+        console.print(heading, style="bold")
+        table = Table("sweep", "benchmark", box=box.SIMPLE_HEAD, show_edge=False)
+        for name in ("points", "not run", "launches", "to do", "nodes", "ranks", "job"):
+            table.add_column(name, justify="right")
+        job_of = {p.key: n for n, job in enumerate(jobs, 1) if job.id == plan.id for p in job.parts}
+        for part in plan.parts:
+            counts = (len(part.points), len(part.not_run), part.launches)
+            counts += (len(results.unfinished(plan.id, part)), part.nodes, part.ranks)
+            cells = [f"{count:,}" for count in counts] + [str(job_of.get(part.key, "-"))]
+            table.add_row(part.sweep, part.benchmark.name, *cells)
+        console.print(table)
+        for line in not_run_lines(plan):
+            console.print(f" {line}")
+        console.print()
+    points = sum(len(part.points) for plan in plans for part in plan.parts)
+    nodes = max((part.nodes for job in jobs for part in job.parts), default=0)
+    size = f", on at most {counted(nodes, 'node')} each" * bool(jobs)
+    console.print(f"{counted(points, 'point')}; {counted(len(jobs), 'job')} to run{size}")
+
+
+def show_points(plans: list[Plan]) -> None:
+    rows = [
+        {"target": plan.target.name, "study": plan.study, "sweep": part.sweep}
+        | {"benchmark": part.benchmark.name, "status": status, "reason": reason, **axes}
+        for plan in plans
+        for part in plan.parts
+        for axes, status, reason in (
+            *((axes, "planned", "") for axes in part.points),
+            *((point.axes, NOT_RUN, point.reason) for point in part.not_run),
+        )
+    ]
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    writer = csv.DictWriter(sys.stdout, columns, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)

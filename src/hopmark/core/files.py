@@ -1,0 +1,87 @@
+"""Writing files so that a crash leaves the old state or the new, and digests of content."""
+
+import errno
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+_NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.ENOSYS, errno.EMLINK)
+
+
+def _draft_of(path: Path) -> Path:
+    """A hidden name beside a path. Readers pass over hidden names."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:12]}.tmp")
+
+
+@contextmanager
+def _written_aside(path: Path, content: bytes | str) -> Iterator[Path]:
+    draft = _draft_of(path)
+    try:
+        with draft.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        yield draft
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def replace_file(path: Path, content: bytes | str) -> None:
+    with _written_aside(path, content) as draft:
+        draft.replace(path)
+
+
+def create_file(path: Path, content: bytes | str) -> bool:
+    """Write a read-only file unless it exists, with no lock. False if another writer won."""
+    with _written_aside(path, content) as draft:
+        draft.chmod(draft.stat().st_mode & ~0o222)
+        try:
+            os.link(draft, path)
+        except OSError as error:
+            if error.errno == errno.EEXIST or path.exists():
+                return False
+            if error.errno not in _NO_HARD_LINKS:
+                raise
+            draft.rename(path)
+        return True
+
+
+@contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """Fill a new folder, which takes the place of `path` only once it is whole."""
+    draft, old = _draft_of(path), _draft_of(path)
+    draft.mkdir()
+    try:
+        yield draft
+        if path.exists():
+            path.rename(old)
+        draft.rename(path)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(old, ignore_errors=True)
+
+
+def digest(content: object) -> str:
+    """A short name for any content that JSON can hold."""
+    text = json.dumps(content, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def tree_digest(root: Path, patterns: Iterable[str]) -> str:
+    """A digest of the names and contents of files, whatever their dates and their root."""
+    files = {path for pattern in patterns for path in root.glob(pattern)}
+    kept = (path for path in files if not path.name.startswith("."))
+    return digest({str(path.relative_to(root)): file_digest(path) for path in kept})

@@ -1,0 +1,125 @@
+"""Reading a YAML file into a pydantic model, with errors that name the line."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.constructor import DuplicateKeyError, SafeConstructor
+from ruamel.yaml.nodes import MappingNode, SequenceNode
+
+from hopmark.core.errors import BadValueError, InputError, Location
+
+MAX_VALUES = 300_000
+"""Of a file, with its aliases expanded."""
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class _Constructor(SafeConstructor):
+    """Leaves dates as text: to Hopmark, 2026-01-31 is a name."""
+
+
+_Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+
+
+def _parser() -> YAML:
+    parser = YAML(typ="safe", pure=True)
+    parser.Constructor = _Constructor
+    return parser
+
+
+@dataclass(frozen=True)
+class Document:
+    """A YAML file, kept so that a later check can still point at a line."""
+
+    path: Path
+    content: bytes
+
+    @classmethod
+    def read(cls, path: Path) -> "Document":
+        try:
+            return cls(path, path.read_bytes())
+        except OSError as error:
+            raise InputError(f"cannot read it: {error.strerror}.", path) from None
+
+    def parse(self, model: type[M]) -> M:
+        try:
+            return model.model_validate(self._load())
+        except ValidationError as error:
+            errors = [self.error(*explain(details)) for details in error.errors()[:5]]
+            raise InputError("\n".join(dict.fromkeys(map(str, errors)))) from None
+
+    def error(self, text: str, location: Location) -> InputError:
+        line, key = self._find(location)
+        return InputError(f"{key}: {text}" if key else text, self.path, line)
+
+    def _load(self) -> Any:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                data = _parser().load(self.content)
+        except (YAMLError, ValueError, TypeError, RecursionError) as error:
+            raise self._syntax_error(error) from None
+        if not isinstance(data, dict):
+            cause = "the file is empty" if data is None else "the file is not a mapping"
+            raise InputError(f"{cause}. It needs lines of the form 'key: value'.", self.path, 1)
+        waiting: list[object] = [data]
+        for _ in range(MAX_VALUES):
+            if not waiting:
+                return data
+            item = waiting.pop()
+            if isinstance(item, dict | list):
+                waiting.extend(item.values() if isinstance(item, dict) else item)
+        cause = f"the file expands to more than the limit of {MAX_VALUES:,} values."
+        raise InputError(f"{cause} Use ranges in place of long lists or aliases.", self.path, 1)
+
+    def _syntax_error(self, error: Exception) -> InputError:
+        mark = getattr(error, "problem_mark", None)
+        cause = getattr(error, "problem", None) or str(error).splitlines()[0]
+        line = mark.line + 1 if mark else 1
+        if isinstance(error, DuplicateKeyError):
+            mend = "Keep one of the two."
+        elif "'\\t'" in cause:
+            mend = "Indent with spaces, not tabs."
+        elif hasattr(error, "position"):
+            line = self.content[: error.position].count(b"\n") + 1
+            mend = "Save the file as UTF-8 text."
+        else:
+            start = getattr(error, "context_mark", None)
+            since = f" from line {start.line + 1} on" if start and start.line + 1 < line else ""
+            mend = f"Check the indentation, brackets and quotes{since}."
+        return InputError(f"not valid YAML: {cause}. {mend}", self.path, line)
+
+    def _find(self, location: Location) -> tuple[int, str | None]:
+        """The line of the deepest part of a location that the file has, and the key above it."""
+        with warnings.catch_warnings(action="ignore"):
+            node = _parser().compose(self.content)
+        line, name = node.start_mark.line, None
+        for step in location:
+            if isinstance(node, MappingNode):
+                for key, value in node.value:
+                    if key.value == str(step):
+                        node, line, name = value, key.start_mark.line, key.value
+            elif isinstance(node, SequenceNode) and step in range(len(node.value)):
+                node = node.value[step]
+                line = node.start_mark.line
+        return line + 1, name
+
+
+def explain(details: ErrorDetails) -> tuple[str, Location]:
+    """One of pydantic's findings, as a sentence and a location."""
+    location = details["loc"]
+    cause = details.get("ctx", {}).get("error")
+    if isinstance(cause, BadValueError):
+        return str(cause), (*location, *cause.location)
+    if isinstance(cause, ValueError):
+        return str(cause), location
+    if details["type"] == "missing":
+        return f"the key {location[-1]!r} is missing. Add it.", location[:-1]
+    wanted = details["msg"].removeprefix("Input ").rstrip(".")
+    if details["type"] in ("model_type", "dict_type"):
+        wanted = "should be a mapping of keys to values"
+    return f"{wanted[0].lower()}{wanted[1:]}; found {str(details['input'])[:60]!r}.", location

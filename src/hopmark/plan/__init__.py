@@ -1,0 +1,1 @@
+"""From a study and a target to a plan."""

@@ -1,0 +1,148 @@
+"""From a sweep's axes to its points: product, zip and exclude."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from hopmark.core.errors import BadValueError, Location, unknown
+from hopmark.spec.axes import MAX_POINTS, inside, message_size, values
+from hopmark.spec.base import one_of
+from hopmark.spec.benchmark import Benchmark
+from hopmark.spec.pairs import AVAILABLE, READERS, Pairs
+from hopmark.spec.study import Scale, Sweep
+
+Choice = dict[str, Any]
+"""A value for each of some axes, under the names that a study gives them."""
+
+
+class Expansion:
+    """A sweep at one scale. Errors carry their location within the sweep."""
+
+    def __init__(
+        self, sweep: Sweep, scale: Scale, load_benchmark: Callable[[str], Benchmark]
+    ) -> None:
+        self._given: dict[str, Any] = {}
+        self._where: dict[str, Location] = {}
+        for layer, prefix in ((sweep, ()), (getattr(sweep, scale), (scale,))):
+            for name in layer.model_fields_set:
+                key = "zip" if name == "zip_groups" else name
+                extra = layer.model_extra or {}
+                self._given[key] = extra[name] if name in extra else getattr(layer, name)
+                self._where[key] = (*prefix, key)
+        self._extra_keys = list({**(sweep.model_extra or {}), **getattr(sweep, scale).model_extra})
+
+        with inside(*self._where.get("benchmark", ())):
+            self.benchmarks = {n: load_benchmark(n) for n in self._given.get("benchmark", [])}
+        self._readers = self._axis_readers()
+        self._factors = self._zipped(self._axes())
+        self._exclusions = self._read_exclusions()
+        self.count = math.prod(map(len, self._factors))
+        """Before exclusions."""
+
+    def choices(self) -> Iterator[Choice]:
+        for picked in itertools.product(*self._factors):
+            choice = {key: value for some in picked for key, value in some.items()}
+            declared = self.benchmarks[choice["benchmark"]].parameters
+            for key in self._extra_keys:
+                if key not in declared:
+                    del choice[key]
+            yield {key: parameter.default for key, parameter in declared.items()} | choice
+
+    def excludes(self, choice: Choice) -> bool:
+        return any(
+            all(choice.get(key) in refused for key, refused in rule.items())
+            for rule in self._exclusions
+        )
+
+    def _axis_readers(self) -> dict[str, Callable[[object], object]]:
+        parameters = {
+            name: parameter.read
+            for benchmark in self.benchmarks.values()
+            for name, parameter in benchmark.parameters.items()
+        }
+        for key in self._extra_keys:
+            if key not in parameters:
+                text = unknown("key", key, [*Sweep.yaml_keys(), *parameters])
+                if key in READERS:
+                    text = f"{key!r} belongs inside 'pairs'. Write 'pairs: {{{key}: ...}}'."
+                raise BadValueError(text, *self._where[key])
+        for key in ("benchmark", "size"):
+            if key not in self._given:
+                raise ValueError(f"a sweep needs the key {key!r}. Add it.")
+        benchmark = one_of("benchmark of this sweep", *self.benchmarks)
+        return {"benchmark": benchmark, "size": message_size, **READERS, **parameters}
+
+    def _axes(self) -> dict[str, list[Choice]]:
+        axes = {key: self._given[key] for key in ("benchmark", "size")}
+        for key in self._extra_keys:
+            with inside(*self._where[key]):
+                for benchmark in self.benchmarks.values():
+                    if key in benchmark.parameters:
+                        axes[key] = values(self._given[key], benchmark.parameters[key].read)
+
+        entries: list[Pairs] = self._given.get("pairs") or [Pairs.model_validate(AVAILABLE)]
+        zipped = {name for group in self._given.get("zip", []) for name in group}
+        if len(entries) == 1 and "pairs" not in zipped:
+            return _as_choices(axes | entries[0].axes())
+        count = sum(math.prod(map(len, entry.axes().values())) for entry in entries)
+        with inside(*self._where.get("pairs", ())):
+            check_limit(count)
+        placements = [
+            dict(zip(entry.axes(), picked, strict=True))
+            for entry in entries
+            for picked in itertools.product(*entry.axes().values())
+        ]
+        return _as_choices(axes) | {"pairs": placements}
+
+    def _zipped(self, axes: dict[str, list[Choice]]) -> list[list[Choice]]:
+        """The factors of the product: each group of zipped axes, and each other axis."""
+        factors = []
+        for group in self._given.get("zip", []):
+            with inside(*self._where["zip"]):
+                lists = []
+                for name in group:
+                    if name not in axes:
+                        raise ValueError(unknown("axis, or one zipped twice:", name, axes))
+                    lists.append(axes.pop(name))
+                if len(set(map(len, lists))) != 1:
+                    lengths = ", ".join(
+                        f"{n} has {len(v)}" for n, v in zip(group, lists, strict=True)
+                    )
+                    raise ValueError(f"zipped axes need equally many values, but {lengths}.")
+            rows = zip(*lists, strict=True)
+            factors.append([{k: v for some in row for k, v in some.items()} for row in rows])
+        return [*factors, *axes.values()]
+
+    def _read_exclusions(self) -> list[dict[str, set[object]]]:
+        rules = []
+        for index, raw in enumerate(self._given.get("exclude", [])):
+            with inside(*self._where["exclude"], index):
+                rules.append(self._read_rule(raw))
+        return rules
+
+    def _read_rule(self, raw: Mapping[str, object]) -> dict[str, set[object]]:
+        if not raw:
+            raise ValueError("an empty rule would exclude every point. Name an axis.")
+        rule = {}
+        for key, given in raw.items():
+            with inside(key):
+                if key == "pairs":
+                    rule |= self._read_rule(given if isinstance(given, dict) else {"place": given})
+                elif key in self._readers:
+                    rule[key] = set(values(given, self._readers[key]))
+                else:
+                    raise ValueError(unknown("axis", key, self._readers))
+        return rule
+
+
+def _as_choices(axes: Mapping[str, list[Any]]) -> dict[str, list[Choice]]:
+    return {key: [{key: value} for value in along] for key, along in axes.items()}
+
+
+def check_limit(points: int) -> None:
+    if points > MAX_POINTS:
+        raise ValueError(
+            f"this makes {points:,} points, and the limit is {MAX_POINTS:,} a study. "
+            "Shorten an axis, zip two, or split the study."
+        )

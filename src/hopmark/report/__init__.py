@@ -1,0 +1,1 @@
+"""From the table and a report's definition to HTML and PDF."""

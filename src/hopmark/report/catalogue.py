@@ -1,0 +1,113 @@
+"""Which reports the stored runs call for, and whether each is up to date. Without pandas."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from hopmark.core.errors import unknown
+from hopmark.core.files import digest, tree_digest
+from hopmark.core.workspace import BENCHMARKS, BUNDLED, REPORTS, Workspace
+from hopmark.core.yamlfile import Document
+from hopmark.spec.report import Figure, Number, Report
+from hopmark.spec.target import name_of
+from hopmark.store.columns import HARNESS_METRICS, PLACEMENT_COLUMNS
+from hopmark.store.plans import Plan, RunId
+from hopmark.store.results import Results
+
+TEMPLATES = BUNDLED / REPORTS / "templates"
+SUMMARY = "summary.json"
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    document: Document
+    report: Report
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A report of one target. Without a definition, it is a study's default report."""
+
+    name: str
+    definition: Definition | None
+    runs: list[RunId]
+
+    def state(self, results: Results) -> str:
+        content = self.definition.document.content.hex() if self.definition else None
+        return digest([content, [(run, results.state(run)) for run in self.runs], _renderer()])
+
+    def summary(self, folder: Path) -> dict[str, Any] | None:
+        """What the report says of itself, if it has been rendered."""
+        files = [folder / self.name / file for file in (SUMMARY, "index.html", "report.pdf")]
+        return json.loads(files[0].read_bytes()) if all(map(Path.exists, files)) else None
+
+    def is_fresh(self, results: Results) -> bool:
+        return (self.summary(results.reports) or {}).get("state") == self.state(results)
+
+
+def definitions(workspace: Workspace) -> list[Definition]:
+    documents = map(Document.read, workspace.files(REPORTS).values())
+    return [Definition(name_of(d.path), d, d.parse(Report)) for d in documents]
+
+
+def entries(defined: list[Definition], runs: Iterable[RunId]) -> list[Entry]:
+    """The first target to get a report gets its plain name, and later ones NAME-TARGET."""
+    found: dict[tuple[str, bool, str], Entry] = {}
+    for run in runs:
+        covering = [d for d in defined if d.report.covers(run.study, run.target)]
+        for definition in covering or [None]:
+            name = definition.name if definition else run.study
+            key = (name, definition is None, run.target)
+            if key not in found:
+                while name in (entry.name for entry in found.values()) or name == "index.html":
+                    name = f"{name}-{run.target}"
+                found[key] = Entry(name, definition, [])
+            found[key].runs.append(run)
+    return list(found.values())
+
+
+def checked_definitions(workspace: Workspace, plans: list[Plan]) -> list[Definition]:
+    defined = definitions(workspace)
+    for definition in defined:
+        _check_names(definition, plans, workspace)
+    return defined
+
+
+def _check_names(definition: Definition, plans: list[Plan], workspace: Workspace) -> None:
+    """A misspelt axis would select nothing. Say so before anything is measured."""
+    report = definition.report
+    parts = [p for plan in plans if report.covers(plan.study, plan.target.name) for p in plan.parts]
+    if not parts:
+        return
+    columns = {"benchmark", "size_bytes", "study", "sweep", *PLACEMENT_COLUMNS}
+    columns |= {name for part in parts for name in part.parameters}
+    benchmarks = {*workspace.files(BENCHMARKS), *(part.benchmark.name for part in parts)}
+    metrics = {*HARNESS_METRICS, *(name for part in parts for name in part.benchmark.metrics)}
+
+    numbers = [(("numbers", name), number) for name, number in report.numbers.items()]
+    query: Figure | Number
+    for at, query in (*report.figures(), *numbers):
+        named: list[tuple[tuple[str, ...], str, object, set[str]]] = []
+        for key, value in query:
+            if key in ("where", "against"):
+                named += [((key, axis), "axis", axis, columns) for axis in value]
+                listed = value.get("benchmark", [])
+                named += [((key, "benchmark"), "benchmark", name, benchmarks) for name in listed]
+            elif key in ("x", "over", "per") and value:
+                named.append(((key,), "axis", value, columns))
+            elif key in ("y", "metric"):
+                listed = value if key == "y" else [value]
+                named += [((key,), "metric", name, metrics) for name in listed]
+        for below, kind, name, known in named:
+            if name not in known:
+                raise definition.document.error(unknown(kind, name, known), (*at, *below))
+
+
+@cache
+def _renderer() -> list[str]:
+    code = tree_digest(Path(__file__).parents[1], ["report/*.py", "analysis/*.py", "table/*.py"])
+    return [code, tree_digest(TEMPLATES, ["*.*"])]

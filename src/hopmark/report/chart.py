@@ -1,0 +1,188 @@
+"""A figure as a Vega-Lite chart."""
+
+import math
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from hopmark.core import units
+from hopmark.spec.report import Figure
+
+# Okabe and Ito's colours, which the colour-blind can tell apart. Shapes and dashes repeat the
+# distinction for greyscale; seven colours against eight shapes keep 56 curves distinct.
+_COLOURS = ["#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9"]
+_SHAPES = ["circle", "square", "triangle-up", "diamond", "cross"]
+_SHAPES += ["triangle-down", "triangle-right", "triangle-left"]
+_DASHES = [[1, 0], [6, 3], [2, 2], [8, 3, 2, 3]]
+
+FONT = "Liberation Sans"
+"""The one that vl-convert carries, so that figures come out alike on any machine."""
+
+_ZERO_BYTES_AT = 0.5
+_BINARY_LABEL = (
+    "datum.value < 1 ? '0 B' : datum.value < 1024 ? datum.value + ' B'"
+    " : datum.value < 1048576 ? datum.value / 1024 + ' KiB'"
+    " : datum.value < 1073741824 ? datum.value / 1048576 + ' MiB'"
+    " : datum.value / 1073741824 + ' GiB'"
+)
+_X_TITLES = {
+    "size_bytes": "Message size",
+    "hops": "Hops between routers",
+    "pair_count": "Pairs at once",
+    "per_node": "Ranks a node",
+}
+_Y_TITLES = {"s": "Time", "B/s": "Rate", "1/s": "Rate"}
+_MAX_TICKS = 7
+
+
+def chart(figure: Figure, points: pd.DataFrame, *, for_print: bool) -> dict[str, Any]:
+    """`points` comes from `curves`, and has at least one value."""
+    unit = str(points["unit"].iloc[0])
+    positive = points["median"][points["median"] > 0]
+    logarithmic = figure.y_scale == "log" and len(positive) > 0
+    typical = math.sqrt(positive.min() * positive.max()) if logarithmic else points["median"].max()
+    factor, unit_name = units.scale_for(typical if unit == "s" else points["median"].max(), unit)
+    if unit == "s" and 1e-7 <= points["median"].min() < 1e-4:
+        factor, unit_name = units.scale_for(1e-6, unit)  # as the field plots latency
+    data = _data(figure, points, factor, unit, logarithmic)
+    names = list(dict.fromkeys(data["curve"]))
+
+    def by_curve(channel: Any, styles: list[Any], legend: alt.Legend | None) -> Any:
+        cycled = [styles[index % len(styles)] for index in range(len(names))]
+        return channel("curve:N", scale=alt.Scale(domain=names, range=cycled), legend=legend)
+
+    longest = max(map(len, names))
+    columns = max(1, min(4, (52 if for_print else 90) // (longest + 5)))
+    legend = alt.Legend(title=None, orient="bottom", columns=columns, labelLimit=320)
+    shown_legend = legend if len(names) > 1 else None
+    title = f"{figure.y_title or _Y_TITLES.get(unit, figure.y[0])} ({unit_name})".removesuffix(
+        " ()"
+    )
+    y_scale = alt.Scale(type="log", nice=False, padding=8) if logarithmic else alt.Scale(zero=True)
+    y_axis = alt.Axis(title=title, format=",~r", tickCount=5)
+    if logarithmic:
+        y_axis["values"] = _log_ticks(data["y"].min(), data["y"].max())
+
+    base = alt.Chart().encode(x=_x(figure.x, data["x"]))
+    colour = by_curve(alt.Color, _COLOURS, shown_legend)
+    y = alt.Y("y:Q", scale=y_scale, axis=y_axis)
+    band = base.mark_area().encode(
+        y=alt.Y("low:Q", scale=y_scale, axis=y_axis), y2="high:Q", color=colour
+    )
+    line = base.mark_line(strokeWidth=1.3).encode(
+        y=y, color=colour, strokeDash=by_curve(alt.StrokeDash, _DASHES, None)
+    )
+    dense = len(data) > 60 * len(names)
+    marks = base.mark_point(filled=True, size=8 if dense else 34).encode(
+        y=y, color=colour, shape=by_curve(alt.Shape, _SHAPES, shown_legend)
+    )
+
+    picked = alt.selection_point(name="picked", fields=["curve"], bind="legend")
+
+    def fading(layer: Any, opacity: float) -> Any:
+        if for_print or len(names) == 1:
+            return layer.encode(opacity=alt.value(opacity))
+        faded = alt.when(picked).then(alt.value(opacity)).otherwise(alt.value(opacity * 0.1))
+        return layer.encode(opacity=faded)
+
+    if not for_print:
+        fields = [("curve", "Curve")] * (len(names) > 1) + [("at", _x_title(figure.x))]
+        fields += [("median", "Median"), ("interval", "Interval"), ("launches", "Launches")]
+        marks = marks.encode(tooltip=[alt.Tooltip(f"{name}:N", title=t) for name, t in fields])
+        marks = marks.add_params(picked) if len(names) > 1 else marks
+    banded = bool(data["low"].notna().any())
+    layers = [fading(band, 0.18)] * banded + [fading(line, 1), fading(marks, 1)]
+    figure_chart = (
+        alt.layer(*layers, data=alt.NamedData("points"))
+        .properties(width=300 if for_print else "container", height=185 if for_print else 300)
+        .configure(font=FONT, background="white")
+        .configure_view(stroke=None)
+        .configure_axis(
+            labelFontSize=11,
+            titleFontSize=12,
+            titleFontWeight="normal",
+            gridColor="#e6e6e6",
+            domainColor="#444",
+            tickColor="#444",
+        )
+        .configure_legend(labelFontSize=11, symbolOpacity=1, symbolSize=70, offset=8)
+    )
+    spec: dict[str, Any] = figure_chart.to_dict()
+    if stamp := _stamp(points):
+        spec["title"] = {"text": stamp, "anchor": "end", "fontSize": 11, "fontWeight": "normal"}
+        spec["title"] |= {"fontStyle": "italic", "color": "#444", "offset": 2}
+    rows = data.astype(object).where(data.notna(), None).to_dict("records")
+    return spec | {"datasets": {"points": rows}}
+
+
+def _stamp(points: pd.DataFrame) -> str:
+    """In the picture itself, since figures get copied without their captions."""
+    simulated = ", ".join(points.loc[points["simulated"].astype(bool), "target"].unique())
+    stamps = [f"Simulated: {simulated}"] * bool(simulated)
+    return "; ".join(stamps + ["Oversubscribed"] * bool(points["oversubscribed"].any()))
+
+
+def _data(
+    figure: Figure, points: pd.DataFrame, factor: float, unit: str, logarithmic: bool
+) -> pd.DataFrame:
+    along = points[figure.x]
+    sized = figure.x == "size_bytes"
+    numeric = pd.api.types.is_numeric_dtype(along)
+    x = along.astype(float) if numeric else along.astype(str)
+    scaled = points[["median", "low", "high"]] / factor
+    scaled = scaled.where(scaled > 0) if logarithmic else scaled
+    return pd.DataFrame(
+        {
+            "curve": points["curve"],
+            "x": x.clip(lower=_ZERO_BYTES_AT) if sized else x,
+            "y": scaled["median"],
+            "low": scaled["low"],
+            "high": scaled["high"],
+            "at": along.map(units.format_size if sized else str),
+            "median": [
+                "" if np.isnan(v) else units.format_value(v, unit) for v in points["median"]
+            ],
+            "interval": [
+                "none" if np.isnan(low) else units.format_range(low, high, unit)
+                for low, high in zip(points["low"], points["high"], strict=True)
+            ],
+            "launches": points["launches"],
+        }
+    )
+
+
+def _x_title(column: str) -> str:
+    return _X_TITLES.get(column, column.replace("_", " ").capitalize())
+
+
+def _x(column: str, values: "pd.Series[Any]") -> alt.X:
+    title = _x_title(column)
+    if not pd.api.types.is_numeric_dtype(values):
+        return alt.X("x:N", sort=None, axis=alt.Axis(title=title, labelAngle=-30))
+    least, most = float(values.min()), float(values.max())
+    if column != "size_bytes" and (least <= 0 or most < 16 * least):
+        whole = sorted(set(values))
+        axis = alt.Axis(title=title, format="d", tickMinStep=1)
+        if len(whole) <= 2 * _MAX_TICKS:
+            axis["values"] = whole
+        return alt.X("x:Q", scale=alt.Scale(zero=False, nice=False, padding=8), axis=axis)
+
+    first, last = math.floor(math.log2(least)), math.ceil(math.log2(most))
+    step = next(s for s in (1, 2, 4, 5, 10) if (last - first) / s < _MAX_TICKS)
+    ticks = [2.0**power for power in range(max(first, 0), last + 1) if power % step == 0]
+    axis = alt.Axis(title=title, values=ticks or [least], format="d", labelOverlap=True)
+    if column == "size_bytes":
+        axis["labelExpr"] = _BINARY_LABEL
+        axis["values"] = [least] * (least < 1) + ticks[least < 1 :]
+    scale = alt.Scale(type="log", base=2, domain=[2.0**first, 2.0**last], nice=False, padding=8)
+    return alt.X("x:Q", scale=scale, axis=axis)
+
+
+def _log_ticks(least: float, most: float) -> list[float]:
+    """Powers of ten, with steps between them if the range is short."""
+    decades = math.log10(most / least)
+    steps = (1,) if decades > 2.2 else (1, 2, 5) if decades > 0.7 else (1, 1.5, *range(2, 10))
+    powers = range(math.floor(math.log10(least)), math.ceil(math.log10(most)) + 1)
+    return [float(f"{step}e{power}") for power in powers for step in steps]

@@ -1,0 +1,78 @@
+"""The data of a figure: which points it shows, and which of them form a curve."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from hopmark.analysis.summary import axes_of, select
+from hopmark.core import units
+from hopmark.core.errors import BadValueError
+from hopmark.spec.report import Figure
+from hopmark.store.columns import PLACEMENT_COLUMNS
+
+METRIC_NAMES = {
+    "time": "median",
+    "time_min": "minimum",
+    "time_p99": "99th percentile",
+    "time_slowest": "slowest pair",
+    "bandwidth": "per pair",
+    "aggregate_bandwidth": "all pairs",
+}
+
+
+def curves(figure: Figure, points: pd.DataFrame, titles: Mapping[str, str]) -> pd.DataFrame:
+    """The figure's points, in order, with the name of each one's `curve`."""
+    chosen = select(points, {**figure.where, "metric": figure.y})
+    if figure.x not in chosen:
+        return chosen.iloc[:0].assign(curve="")
+    chosen = chosen.dropna(subset=[figure.x])
+    if chosen["unit"].nunique() > 1:
+        raise BadValueError("these metrics differ in their units. Give each a figure.", "y")
+    apart = telling_apart(chosen, figure.x)
+    names = [
+        ", ".join(name_of(axis, value, titles) for axis, value in row.items() if pd.notna(value))
+        for row in chosen[apart].to_dict("records")
+    ]
+    return chosen.assign(curve=[name or "others" for name in names] if apart else "")
+
+
+def telling_apart(points: pd.DataFrame, x: str) -> list[str]:
+    """The columns by which points belong to different curves."""
+
+    def varies(column: str) -> bool:
+        return column != x and points[column].nunique(dropna=x not in PLACEMENT_COLUMNS) > 1
+
+    def ambiguous(columns: list[str]) -> bool:
+        return bool(points.duplicated([x, *columns]).any())
+
+    axes = axes_of(points)
+    parameters = [axis for axis in axes if axis not in PLACEMENT_COLUMNS]
+    always = ["target", "label", "benchmark", "size_bytes", *parameters, "metric"]
+    if x in PLACEMENT_COLUMNS:
+        # Parts of a placement often move together, as ranks and pairs do, and then make one curve.
+        always += [axis for axis in ("along", "pattern") if axis in axes]
+        if_needed = [axis for axis in (*PLACEMENT_COLUMNS[1:], "placement") if axis in axes]
+    else:
+        always += axes[:1] if "placement" in axes else []
+        if_needed = []
+    apart = list(filter(varies, always))
+    for column in (*if_needed, "study", "sweep"):
+        if column not in apart and varies(column) and ambiguous(apart):
+            apart.append(column)
+    return apart
+
+
+def name_of(axis: object, value: object, titles: Mapping[str, str]) -> str:
+    """A value of an axis, in words that stand alone."""
+    text = str(value)
+    if axis == "size_bytes":
+        return units.format_size(int(text))
+    if axis == "benchmark":
+        return titles.get(text, text)
+    if axis == "metric":
+        return METRIC_NAMES.get(text, text)
+    if axis in ("hops", "ranks", "pair_count"):
+        return units.counted(int(text), str(axis).split("_")[0].removesuffix("s"))
+    if axis == "along":
+        return f"along {text.upper()}"
+    return text if axis in ("placement", "target", "label", "pattern") else f"{axis} {text}"

@@ -1,0 +1,117 @@
+"""The report of a study that has none of its own."""
+
+import pandas as pd
+
+from hopmark.analysis.numbers import in_words
+from hopmark.analysis.summary import axes_of, select
+from hopmark.core import units
+from hopmark.report.curves import name_of, telling_apart
+from hopmark.spec.report import Figure, Number, Report, Section
+from hopmark.table.about import PartInfo, RunInfo
+
+_MAX_CURVES = 8
+_MAX_FIGURES = 4
+"""Of one benchmark in one sweep."""
+
+_Where = dict[str, list[int | str]]
+
+
+def default_report(run: RunInfo, points: pd.DataFrame) -> Report:
+    sections, numbers = default_sections(run.parts, points, taken=set())
+    titles = list(dict.fromkeys(part.benchmark.title.lower() for part in run.parts))
+    verb = "simulates" if run.target.simulated else "measures"
+    findings = [section.text.split("\n")[0] for section in sections[:4]]
+    return Report.model_construct(
+        title=run.title,
+        studies=[run.study],
+        abstract=" ".join(
+            [
+                run.description,
+                f"This study {verb} {in_words(titles)} on {run.target.name}.",
+                *findings,
+            ]
+        ),
+        sections=sections,
+        numbers=numbers,
+    )
+
+
+def default_sections(
+    parts: list[PartInfo], points: pd.DataFrame, taken: set[str]
+) -> tuple[list[Section], dict[str, Number]]:
+    """A section for each part, with the numbers that its text uses. `taken` are figure ids."""
+    sections, numbers = [], {}
+    names = [part.benchmark.name for part in parts]
+    for part in parts:
+        benchmark = part.benchmark
+        metric, unit = next(iter(benchmark.metrics.items()))
+        where: _Where = {"sweep": [part.sweep], "benchmark": [benchmark.name]}
+        measured = select(points, where | {"metric": [metric]}).dropna(subset=["median"])
+        twice = names.count(benchmark.name) > 1
+        title = benchmark.title + f" ({part.sweep})" * twice
+        if measured.empty:
+            sections.append(Section(title=title, text=f"{title} has no measured point."))
+            continue
+
+        stem = (
+            f"{part.sweep}-{benchmark.name}" if twice or benchmark.name in taken else benchmark.name
+        )
+        sizes = measured["size_bytes"].dropna()
+        at = ""
+        telling = dict(where)
+        if len(sizes):
+            size = int(sizes.min() if unit == "s" else sizes.max())
+            telling["size_bytes"], at = [size], f" at {units.format_size(size)}"
+        numbers[f"default.{stem}"] = Number.model_construct(metric=metric, where=telling)
+        figures, left_out = _figures(stem, benchmark.title, metric, where, measured)
+        cited = in_words([f"[@{figure.id}]" for figure in figures])
+        text = f"{title}{at} is {{default.{stem}}}.\nSee {cited}."
+        if left_out:
+            text += f" {units.counted(left_out, 'further figure')} would be needed for all points;"
+            text += " `hopmark export` prints them."
+        sections.append(Section(title=title, text=text, figures=figures))
+    return sections, numbers
+
+
+def _figures(
+    stem: str, title: str, metric: str, where: _Where, points: pd.DataFrame
+) -> tuple[list[Figure], int]:
+    """Plot against the axis with most values, in as many figures as keep the curves readable."""
+    numeric = [
+        axis
+        for axis in ("size_bytes", *axes_of(points))
+        if pd.api.types.is_numeric_dtype(points[axis]) and points[axis].nunique() > 1
+    ]
+    fallback = (
+        "placement" if "placement" in points and points["placement"].notna().all() else "benchmark"
+    )
+    x = max(numeric, key=lambda axis: points[axis].nunique(), default=fallback)
+    if x != "size_bytes" and "size_bytes" in numeric and points[x].isna().any():
+        x = "size_bytes"  # or the points that lack this axis would not show
+
+    apart = telling_apart(points, x)
+    split: list[str] = []
+    while len(apart) > 1 and len(points[apart].drop_duplicates()) > _MAX_CURVES:
+        split.append(apart.pop(0))
+    slices = points[split].dropna().drop_duplicates().to_dict("records") if split else [{}]
+    # Evenly spread, so that the smallest and the largest size are among them.
+    picks = {round(i * (len(slices) - 1) / (_MAX_FIGURES - 1)) for i in range(_MAX_FIGURES)}
+
+    figures = []
+    for n, index in enumerate(sorted(picks), start=1):
+        fixed: _Where = {str(axis): [value] for axis, value in slices[index].items()}
+        values = select(points, fixed)["median"]
+        detail = "".join(f", {name_of(axis, value[0], {})}" for axis, value in fixed.items())
+        figures.append(
+            Figure.model_construct(
+                id=f"{stem}-{n}" if len(picks) > 1 else stem,
+                caption=f"{title}{detail}.",
+                where=where | fixed,
+                x=x,
+                y=[metric],
+                y_scale="log"
+                if points["unit"].iloc[0] == "s" and values.max() > 20 * values.min()
+                else "linear",
+            )
+        )
+    return figures, len(slices) - len(picks)

@@ -1,0 +1,71 @@
+"""A report's content, in a form that both the HTML and the Typst template lay out.
+
+Templates get it as data, so no text in it can turn into markup.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Span:
+    text: str
+    kind: Literal["text", "code", "link"] = "text"
+    anchor: str = ""
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    spans: list[Span]
+    kind: str = "paragraph"
+
+
+@dataclass(frozen=True)
+class FigureBlock:
+    id: str
+    number: int
+    caption: list[Span]
+    drawn: bool
+    """False if there was nothing to draw."""
+
+    kind: str = "figure"
+
+
+@dataclass(frozen=True)
+class TableBlock:
+    number: int
+    caption: str
+    header: list[str]
+    rows: list[list[str]]
+    stretch: list[int]
+    """The columns that share the spare width, and wrap."""
+
+    wide: bool = False
+    """Spans both columns of the page."""
+
+    kind: str = "table"
+
+
+Block = Paragraph | FigureBlock | TableBlock
+
+
+@dataclass(frozen=True)
+class Chapter:
+    title: str
+    blocks: list[Block]
+
+
+@dataclass(frozen=True)
+class Paper:
+    title: str
+    byline: str
+    notices: list[str]
+    abstract: list[Span]
+    chapters: list[Chapter]
+    references: list[str]
+    charts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The interactive Vega-Lite specification of each figure."""
+
+
+def plain(text: str) -> Paragraph:
+    return Paragraph([Span(text)])

@@ -1,0 +1,165 @@
+"""What every report says of its data: platform, method, gaps and provenance."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from hopmark.analysis.numbers import in_words
+from hopmark.analysis.summary import median_interval, point_columns
+from hopmark.core import units
+from hopmark.core.files import digest
+from hopmark.spec.machine import Machine, SlowLinks
+from hopmark.store.columns import OK
+from hopmark.table.about import RunInfo
+from hopmark.table.table import Table
+
+_PLATFORM_FACTS = ("cpu", "os", "kernel", "mpi", "transports loaded", "ucx", "libfabric")
+_NAMES = {"cpu": "CPU", "os": "OS", "mpi": "MPI", "ucx": "UCX", "nic firmware": "NIC firmware"}
+_PARAMETER_UNITS = {"rate": "B/s", "latency": "s", "overhead": "s", "eager_limit": "B", "cores": ""}
+_MAX_GAPS = 30
+
+
+def _name(fact: str) -> str:
+    return _NAMES.get(fact, fact[0].upper() + fact[1:])
+
+
+def _listed(values: Iterable[str], most: int = 4) -> str:
+    unique = list(dict.fromkeys(values))
+    return ", ".join(unique[:most]) + (f" and {len(unique) - most} more" if unique[most:] else "")
+
+
+def real_platform(table: Table) -> list[list[str]]:
+    run = next((run for run in table.runs if run.ranks), table.runs[0])
+    facts = run.provenance.stack | run.provenance.context
+    hosts = (host for row in table.rows["hosts"].dropna().unique() for host in row.split())
+    bindings = (f"{n}: CPU {rank.binding}" for n, rank in enumerate(run.ranks) if rank.binding)
+    rows = [["Target", run.target.name], ["Hosts", _listed(hosts)]]
+    rows += [[_name(fact), facts[fact]] for fact in _PLATFORM_FACTS if fact in facts]
+    return [row for row in (*rows, ["Rank binding", _listed(bindings)]) if row[1]]
+
+
+def machine_platform(machine: Machine, references: list[str]) -> list[list[str]]:
+    """Each parameter with its source. `references` are the report's, by key."""
+
+    def source(name: str) -> str:
+        return f"[{references.index(name) + 1}]" if name in references else name
+
+    shape = machine.topology
+    each = units.counted(shape.nodes_per_router, "node")
+    rows = [["Topology", f"{shape.build().describe()}, {each} a router", source(shape.source)]]
+    for location, parameter in machine.parameters():
+        group, *middle, key = map(str, location)
+        owner = (
+            f"{middle[-1].upper()} links:" if middle else {"node": "Node", "mpi": "MPI"}.get(group)
+        )
+        words = " ".join(filter(None, (owner, key.replace("_", " "))))
+        rows.append([_name(words), _parameter(key, parameter.value), source(parameter.source)])
+    return rows
+
+
+def _parameter(key: str, value: Any) -> str:
+    if isinstance(value, SlowLinks):
+        return f"1 in {value.every} at {units.format_setting(value.share, '%')}"
+    if isinstance(value, dict):
+        return ", ".join(f"{units.format_setting(s, '%')} from {n}" for n, s in value.items())
+    unit = next((unit for end, unit in _PARAMETER_UNITS.items() if key.endswith(end)), "%")
+    return units.format_setting(value, unit)
+
+
+def method(table: Table) -> list[str]:
+    parts = [part for run in table.runs for part in run.parts]
+    benchmarks = {part.benchmark.name: part.benchmark for part in parts}.values()
+    described = " ".join(f"{b.title} (`{b.name}`): {b.method}" for b in benchmarks if b.method)
+    if table.runs[0].target.deterministic:
+        sampling = (
+            "The benchmarks are the very sources that run on real machines, here under SimGrid's "
+            "SMPI. The simulation is deterministic, so each point ran once and has no interval."
+        )
+    else:
+        launches = sorted({part.launches for part in parts})
+        budgets = sorted({part.timing.budget_s for part in parts})
+        sampling = (
+            f"Each point was measured in {' or '.join(units.counted(n, 'launch') for n in launches)}"
+            ", each a fresh start of MPI that took the points in a new random order. After a "
+            "warm-up, a launch sampled a point for about "
+            f"{' or '.join(units.format_setting(budget, 's') for budget in budgets)} and kept the "
+            "median. Iterations within a launch are not independent, so the launch is the sample: "
+            "curves show the median over launches, with a distribution-free confidence interval. "
+            "No outlier was dropped."
+        )
+    checked = table.rows.loc[table.rows["status"] == OK, "checked"].fillna(False)
+    if checked.any():
+        which = "every point" if checked.all() else "some of the points"
+        sampling += f" The data that arrived was checked at {which}, outside the timing."
+    return [described, sampling]
+
+
+def band_note(points: pd.DataFrame) -> str:
+    """The end of a caption: what the marks and bands of this figure mean."""
+    counts = sorted(set(points["launches"]) - {0})
+    notes = ["Simulated."] * bool(points["simulated"].any())
+    notes += ["Oversubscribed: ranks shared CPUs."] * bool(points["oversubscribed"].any())
+    if counts and counts[-1] > 1:
+        confidence = min(median_interval(n)[1] for n in counts if n > 1)
+        many = "–".join(dict.fromkeys(map(str, (counts[0], counts[-1]))))
+        notes.append(
+            f"Medians of {many} launches; bands are {confidence:.0%} confidence intervals."
+        )
+    elif counts and not points["simulated"].all():
+        notes.append("One launch, so no interval.")
+    if lacking := int((points["launches"] == 0).sum()):
+        notes.append(f"No result for {units.counted(lacking, 'point')}.")
+    return " ".join(notes)
+
+
+def points_of(rows: pd.DataFrame) -> pd.DataFrame:
+    """One row for each point."""
+    return rows.drop_duplicates([c for c in point_columns(rows) if c not in ("metric", "unit")])
+
+
+def gaps(table: Table) -> list[list[str]]:
+    """The points that lack a result in some launch, by benchmark and reason."""
+    lacking = table.rows[table.rows["status"] != OK]
+    rows = []
+    groups = lacking.groupby(["benchmark", "status", "reason"], dropna=False, sort=False)
+    for (benchmark, status, reason), group in groups:
+        points = points_of(group)
+        sizes = _listed(map(units.format_size, sorted(set(points["size_bytes"].dropna()))), 3)
+        places = _listed(points["placement"].dropna(), 3) if "placement" in points else ""
+        logs = [record.removesuffix(".json") + ".log" for record in group["record"].dropna()]
+        why = ("" if pd.isna(reason) else str(reason)) + (f". Log: {logs[0]}" if logs else "")
+        which = "; ".join(filter(None, (places, sizes)))
+        rows.append([str(benchmark), which, f"{len(points):,}", str(status), why])
+    if len(rows) > _MAX_GAPS:
+        rows[_MAX_GAPS:] = [["", f"and {len(rows) - _MAX_GAPS} more kinds", "", "", ""]]
+    return rows
+
+
+def dates(rows: pd.DataFrame) -> str:
+    days = sorted({moment[:10] for moment in rows["measured_at"].dropna().unique()})
+    return " to ".join(dict.fromkeys(days[:1] + days[-1:]))
+
+
+def provenance(table: Table, run: RunInfo) -> list[list[str]]:
+    rows = table.of([run.id]).rows
+    known = run.provenance
+    shown_above = () if run.target.simulated else _PLATFORM_FACTS
+    facts = {k: v for k, v in (known.stack | known.context).items() if k not in shown_above}
+    if known.libraries:
+        facts["libraries loaded"] = f"{len(known.libraries)}, with digest {digest(known.libraries)}"
+    times = sorted(rows["measured_at"].dropna().unique())
+    return [
+        ["Study", f"{run.study}, at scale {run.scale}"],
+        ["Label", run.label],
+        [
+            "Measured",
+            in_words(list(dict.fromkeys(times[:1] + times[-1:]))).replace(" and ", " to ")
+            or "not yet",
+        ],
+        [
+            "Records",
+            f"{rows['record'].nunique()}, from {units.counted(rows['allocation'].nunique(), 'allocation')}",
+        ],
+        *([_name(fact), value] for fact, value in facts.items()),
+    ]

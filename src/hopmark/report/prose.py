@@ -1,0 +1,41 @@
+"""Filling in a report's prose: numbers, and references to figures and publications."""
+
+import re
+from collections.abc import Mapping
+
+from hopmark.analysis.numbers import Value
+from hopmark.report.document import Block, Paragraph, Span
+from hopmark.spec.report import MARKUP
+
+
+class Prose:
+    def __init__(
+        self, numbers: Mapping[str, Value], figures: list[str], references: list[str]
+    ) -> None:
+        self._numbers = numbers
+        self._links = {
+            name: Span(f"Figure\N{NO-BREAK SPACE}{n}", "link", f"figure-{n}")
+            for n, name in enumerate(figures, start=1)
+        }
+        for n, name in enumerate(references, start=1):
+            self._links[name] = Span(f"[{n}]", "link", f"reference-{n}")
+
+    def paragraphs(self, text: str) -> list[Block]:
+        """Each line of the text is one, so YAML's `>` style and a blank line part them."""
+        return [Paragraph(self.spans(line)) for line in re.split(r"\n+", text) if line.strip()]
+
+    def spans(self, text: str) -> list[Span]:
+        text = " ".join(text.split())
+        spans, done = [], 0
+        for match in MARKUP.finditer(text):
+            spans += [Span(text[done : match.start()]), self._span(match)]
+            done = match.end()
+        return [span for span in (*spans, Span(text[done:])) if span.text]
+
+    def _span(self, match: re.Match[str]) -> Span:
+        if match["code"]:
+            return Span(match["code"], "code")
+        if match["number"] in self._numbers:
+            text = str(self._numbers[match["number"]])
+            return Span(re.sub(r"(?<=\d) (?!to |and |\()", "\N{NO-BREAK SPACE}", text))
+        return self._links.get(match["cite"], Span(match[0]))

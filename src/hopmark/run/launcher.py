@@ -1,0 +1,32 @@
+"""What the runner needs of a way to start ranks."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from hopmark.plan.placement import Slot
+from hopmark.store.records import Provenance, Rank
+
+
+@dataclass(frozen=True)
+class Command:
+    words: list[str]
+    environment: dict[str, str] = field(default_factory=dict)
+    """On top of the runner's own."""
+
+
+class Launcher(ABC):
+    @abstractmethod
+    def command(self, slots: list[Slot], program: Path, scratch: Path) -> Command:
+        """Start a program with a rank on each slot. The command will run in `scratch`."""
+
+    @abstractmethod
+    def ranks(self, identity: dict[str, Any]) -> list[Rank]:
+        """Where the ranks ran, from the harness's first line."""
+
+    @abstractmethod
+    def provenance(self, identity: dict[str, Any]) -> Provenance: ...
+
+    def oversubscribes(self, slots: list[Slot]) -> bool:
+        return False

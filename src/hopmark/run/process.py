@@ -1,0 +1,94 @@
+"""Running a command so that it can neither hang the runner nor outlive it."""
+
+import ctypes
+import os
+import selectors
+import signal
+import subprocess
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from hopmark.run.launcher import Command
+
+_PR_SET_PDEATHSIG = 1
+_POLL_S = 0.5
+_GRACE_S = 3
+_LIBC = ctypes.CDLL(None)
+
+
+def die_with_parent() -> None:
+    """For `preexec_fn`. Even after `kill -9` of the parent, the child gets to clean up."""
+    _LIBC.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+
+
+def watch(
+    command: Command,
+    folder: Path,
+    patience_s: float,
+    on_line: Callable[[str], bool],
+    on_poll: Callable[[], None],
+) -> int | None:
+    """Run a command and return its exit status, or None if it had to be stopped.
+
+    `on_line` gets each line of output and says whether it was progress. The command is stopped
+    after `patience_s` without any, or if either callback raises.
+    """
+    process = subprocess.Popen(
+        command.words,
+        cwd=folder,
+        env=os.environ | command.environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=die_with_parent,
+    )
+    with process, selectors.DefaultSelector() as selector:
+        for stream in (process.stdout, process.stderr):
+            assert stream
+            selector.register(stream, selectors.EVENT_READ, bytearray())
+        try:
+            deadline = time.monotonic() + patience_s
+            while selector.get_map() and time.monotonic() < deadline:
+                ready = selector.select(_POLL_S)
+                if not ready and process.poll() is not None:
+                    break  # A child that it left behind holds the pipes open.
+                for key, _ in ready:
+                    if sum(on_line(line) for line in _read_lines(key, selector)):
+                        deadline = time.monotonic() + patience_s
+                on_poll()
+            return process.wait(max(0, deadline - time.monotonic()))
+        except subprocess.TimeoutExpired:
+            return None
+        finally:
+            _stop(process)
+
+
+def _read_lines(key: selectors.SelectorKey, selector: selectors.BaseSelector) -> list[str]:
+    pending: bytearray = key.data
+    chunk = os.read(key.fd, 65536)
+    pending += chunk
+    if not chunk:
+        selector.unregister(key.fileobj)
+    end = pending.rfind(b"\n") + 1 if chunk else len(pending)
+    lines = pending[:end].decode(errors="replace").splitlines()
+    del pending[:end]
+    return lines
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """Ranks leave the launcher's process group, so they are found by descent."""
+    if process.poll() is not None:
+        return
+    family = psutil.Process(process.pid).children(recursive=True)
+    process.terminate()
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(_GRACE_S)
+    process.kill()
+    for member in family:
+        with suppress(psutil.Error):
+            member.kill()

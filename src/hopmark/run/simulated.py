@@ -1,0 +1,92 @@
+"""SimGrid's SMPI, on the platform that a machine file describes."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from hopmark.plan.placement import Slot
+from hopmark.run.launcher import Command, Launcher
+from hopmark.spec.machine import Machine
+from hopmark.store.records import Provenance, Rank
+from hopmark.topology.graph import Topology
+
+_SIMGRID = {
+    # Plain fair sharing of links. SMPI's default model adds factors that were fitted to TCP.
+    "network/model": "CM02",
+    "network/crosstraffic": "0",
+    "network/TCP-gamma": "1e12",
+    # Nothing may depend on the host's speed, or runs would not repeat.
+    "smpi/simulate-computation": "no",
+    "smpi/wtime": "0",
+    "surf/precision": "1e-12",
+}
+
+
+class SimulatedLauncher(Launcher):
+    def __init__(self, machine: Machine, topology: Topology) -> None:
+        self._machine = machine
+        self._topology = topology
+
+    def command(self, slots: list[Slot], program: Path, scratch: Path) -> Command:
+        nodes = dict.fromkeys(slot.node for slot in slots)
+        listed = "".join(f"node {node} {self._topology.router_of[node]}\n" for node in nodes)
+        (scratch / "platform.txt").write_text(self._fabric + listed)
+        (scratch / "hosts.txt").write_text("".join(f"{slot.node}\n" for slot in slots))
+        # smpirun splits paths at spaces, so it gets only short relative ones.
+        (scratch / "build").symlink_to(program.parents[1])
+
+        mpi = self._machine.mpi
+        limit = mpi.eager_limit.value
+        overhead = f"0:{mpi.overhead.value!r}:0;{limit - 1}:0:0" if limit > 1 else "0:0:0"
+        settings = _SIMGRID | dict.fromkeys(("smpi/os", "smpi/ois", "smpi/or"), overhead)
+        settings |= dict.fromkeys(
+            ("smpi/async-small-thresh", "smpi/send-is-detached-thresh"), str(limit)
+        )
+        words = ["smpirun", "-np", str(len(slots)), "-hostfile", "hosts.txt"]
+        words += ["-platform", "build/lib/libhopmark-platform.so", "--log=root.thresh:warning"]
+        words += [f"--cfg={name}:{value}" for name, value in settings.items()]
+        environment = {"HOPMARK_PLATFORM": "platform.txt", "TMPDIR": str(scratch)}
+        return Command([*words, f"build/bin/{program.name}"], environment)
+
+    def ranks(self, identity: dict[str, Any]) -> list[Rank]:
+        """The binding and the kernel are the simulator's own, and mean nothing."""
+        return [Rank(host=rank["host"]) for rank in identity["ranks"]]
+
+    def provenance(self, identity: dict[str, Any]) -> Provenance:
+        return Provenance(stack={"mpi": identity.get("mpi", "").split(". Copyright")[0]})
+
+    @cached_property
+    def _fabric(self) -> str:
+        return "".join(f"{line}\n" for line in _describe(self._machine, self._topology))
+
+
+def _describe(machine: Machine, topology: Topology) -> Iterator[str]:
+    """The lines that simulators/platform/fabric.cpp reads."""
+    node, mpi, network = machine.node, machine.mpi, machine.network
+    overheads_s = 2 * mpi.overhead.value
+    settings = {
+        "cores": node.cores.value,
+        "injection_bytes_per_s": node.injection_rate.value,
+        "memory_bytes_per_s": node.memory_rate.value,
+        "memory_latency_s": node.memory_latency.value - overheads_s,
+        "nic_latency_s": mpi.latency.value - overheads_s,
+        "overhead_s": mpi.overhead.value,
+        "eager_limit_bytes": mpi.eager_limit.value,
+    }
+    yield from (f"set {name} {value!r}" for name, value in settings.items())
+    yield f"routers {topology.router_count}"
+
+    classes = {}
+    for index, (name, links) in enumerate(network.links.items()):
+        rate = links.rate.value * network.payload_share.value
+        classes[name] = (index, rate, links.slow.value if links.slow else None)
+        transit = network.transit_limit.value * rate if network.transit_limit else 0
+        yield f"class {network.hop_latency.value!r} {transit!r}"
+        steps = links.efficiency_by_hops.value if links.efficiency_by_hops else {}
+        yield from (f"efficiency {hops} {share!r}" for hops, share in steps.items())
+    for channel in topology.channels():
+        index, rate, slow = classes[channel.link_class]
+        if slow and (channel.position + 1) % slow.every == 0:
+            rate *= slow.share
+        yield f"channel {channel.source} {channel.destination} {index} {rate!r}"

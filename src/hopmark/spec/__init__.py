@@ -1,0 +1,1 @@
+"""The YAML files that users write, as checked and frozen models."""

@@ -1,0 +1,94 @@
+"""config/config.yaml, and the command line's changes to it."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, ValidationError
+
+from hopmark.core.errors import InputError, Location
+from hopmark.core.workspace import Workspace
+from hopmark.core.yamlfile import Document, explain
+from hopmark.spec.base import Name, Spec
+from hopmark.spec.study import Scale
+
+DEFAULT_STUDY = "pingpong"
+DEFAULT_TARGET = "localhost"
+
+
+def _listed(raw: object) -> object:
+    return [name.strip() for name in raw.split(",")] if isinstance(raw, str) else raw
+
+
+_Names = Annotated[list[str], BeforeValidator(_listed)]
+
+
+class Run(Spec):
+    study: str
+    target: str
+
+
+class Config(Spec):
+    runs: list[Run] = []
+    """What runs when neither a study nor a target is named."""
+
+    study: _Names = []
+    target: _Names = []
+    label: Name = "default"
+    scale: Scale = "quick"
+    oversubscribe: bool = False
+    results: Path = Path("results")
+
+    def selection(self) -> list[Run]:
+        """Named studies on named targets. If only one is named, `runs` supplies the other."""
+        if self.study and self.target:
+            chosen = [Run(study=s, target=t) for t in self.target for s in self.study]
+        elif self.study or self.target:
+            key = "study" if self.study else "target"
+            fallback = Run(study=DEFAULT_STUDY, target=DEFAULT_TARGET)
+            chosen = [
+                run
+                for name in getattr(self, key)
+                for run in [run for run in self.runs if getattr(run, key) == name]
+                or [fallback.model_copy(update={key: name})]
+            ]
+        else:
+            chosen = self.runs or [Run(study=DEFAULT_STUDY, target=DEFAULT_TARGET)]
+        return list(dict.fromkeys(chosen))
+
+
+class Request:
+    """What a user asked for: a workspace's configuration with the command line on top."""
+
+    def __init__(self, workspace: Workspace, overrides: Mapping[str, Any]) -> None:
+        self.workspace = workspace
+        self._overrides = {key: value for key, value in overrides.items() if value is not None}
+        self._document = Document.read(workspace.config())
+        try:
+            given = Config.model_validate(self._overrides)
+        except ValidationError as error:
+            text, location = explain(error.errors()[0])
+            raise InputError(f"on the command line: {location[0]}: {text}") from None
+        changes = {key: getattr(given, key) for key in given.model_fields_set}
+        self.config = self._document.parse(Config).model_copy(update=changes)
+        self.results = workspace.root / self.config.results.expanduser()
+        dated = datetime.now(UTC).strftime("%Y%m%d-%H%M%S")
+        self.label = dated if self.config.label == "auto" else self.config.label
+
+    def find(self, key: str, name: str, *folders: str) -> Path:
+        """The file of a `study` or a `target`. An unknown name is traced to where it was given."""
+        try:
+            return self.workspace.find(key, name, *folders)
+        except InputError as error:
+            location = self._location(key, name)
+            if location is None:
+                raise InputError(f"on the command line: {error}") from None
+            raise self._document.error(str(error), location) from None
+
+    def _location(self, key: str, name: str) -> Location | None:
+        if name in getattr(self.config, key):
+            return None if key in self._overrides else (key,)
+        listed = [getattr(run, key) for run in self.config.runs]
+        from_file = name in listed and "runs" not in self._overrides
+        return ("runs", listed.index(name), key) if from_file else None

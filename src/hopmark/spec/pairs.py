@@ -1,0 +1,85 @@
+"""The `pairs` axis: which ranks talk to each other, and where they are."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from hopmark.core.errors import BadValueError
+from hopmark.spec.axes import axis
+from hopmark.spec.base import Spec, checked_name, one_of, whole
+
+MAX_RANKS = 65_536
+
+WITHIN_NODE = "within-node"
+BETWEEN_NODES = "between-nodes"
+AVAILABLE = "available"
+
+_COMPANIONS = {
+    "place": {"count"},
+    "hops": {"along", "count"},
+    "pattern": {"ranks", "per_node"},
+    "given": {"per_node"},
+}
+"""Each way to choose pairs, and the keys that may go with it."""
+
+READERS: dict[str, Callable[[object], object]] = {
+    "place": one_of("place", WITHIN_NODE, BETWEEN_NODES, AVAILABLE),
+    "hops": whole(0, 10_000),
+    "along": lambda name: checked_name(name).lower(),
+    "pattern": one_of("pattern", "xor", "halves", "neighbours"),
+    **dict.fromkeys(("count", "ranks", "per_node"), whole(1, MAX_RANKS)),
+}
+
+_Rank = Annotated[int, BeforeValidator(whole(0, MAX_RANKS - 1))]
+
+
+class Pairs(Spec):
+    """One entry under `pairs`. Every key but `given` is an axis."""
+
+    place: Annotated[list[str], axis(READERS["place"])] = []
+    hops: Annotated[list[int], axis(READERS["hops"])] = []
+    along: Annotated[list[str], axis(READERS["along"])] = []
+    count: Annotated[list[int], axis(READERS["count"])] = []
+    pattern: Annotated[list[str], axis(READERS["pattern"])] = []
+    ranks: Annotated[list[int], axis(READERS["ranks"])] = []
+    given: list[tuple[_Rank, _Rank]] = []
+    per_node: Annotated[list[int], axis(READERS["per_node"])] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_word(cls, data: Any) -> Any:
+        return {"place": data} if isinstance(data, str) else data
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        used = {key for key in self.yaml_keys() if getattr(self, key)}
+        ways = sorted(used & set(_COMPANIONS))
+        if len(ways) != 1:
+            raise ValueError(f"give exactly one of: {', '.join(_COMPANIONS)}.")
+        for key in sorted(used - _COMPANIONS[ways[0]] - set(ways)):
+            raise BadValueError(f"this does not go with {ways[0]!r}. Remove it.", key)
+        if self.pattern and not self.ranks:
+            raise BadValueError("a pattern needs 'ranks', the number of ranks.", "pattern")
+        for ranks in self.ranks:
+            if ranks % 2:
+                raise BadValueError(f"{ranks} ranks do not pair up. Use an even number.", "ranks")
+            if "xor" in self.pattern and ranks & (ranks - 1):
+                raise BadValueError(f"xor needs a power of two, and {ranks} is none.", "ranks")
+        named = [rank for pair in self.given for rank in pair]
+        if len(set(named)) < len(named):
+            raise BadValueError("a rank is named twice. Each may be in one pair only.", "given")
+        return self
+
+    def axes(self) -> dict[str, list[Any]]:
+        found = {key: getattr(self, key) for key in self.yaml_keys() if getattr(self, key)}
+        return found | ({"given": [tuple(self.given)]} if self.given else {})
+
+
+def _as_list(raw: object) -> object:
+    if raw == []:
+        raise ValueError("the list is empty. Give it a value.")
+    return raw if isinstance(raw, list) else [raw]
+
+
+PairsAxis = Annotated[list[Pairs], BeforeValidator(_as_list)]

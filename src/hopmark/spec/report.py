@@ -1,0 +1,152 @@
+"""A report: prose, figures and claims. It holds queries, never code."""
+
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from hopmark.core import units
+from hopmark.core.errors import BadValueError, Location, unknown
+from hopmark.spec.axes import axis, inside, values
+from hopmark.spec.base import Name, Spec, checked_name
+from hopmark.spec.claims import Claim
+
+MARKUP = re.compile(r"\{(?P<number>[\w.+-]+)\}|\[@(?P<cite>[\w.+-]+)\]|`(?P<code>[^`]+)`")
+"""In prose: `{number}`, `[@figure]` or `[@reference]`, and code in backticks."""
+
+_COLUMN_OF = {
+    "size": "size_bytes",
+    "count": "pair_count",
+    "place": "placement",
+    "pairs": "placement",
+}
+"""Reports may call an axis what studies call it."""
+
+
+def _column(name: object) -> str:
+    return _COLUMN_OF.get(str(name), str(name))
+
+
+def _cell(value: object) -> int | str:
+    return int(str(value)) if re.fullmatch(r"\d{1,18}", str(value), re.ASCII) else str(value)
+
+
+def _selection(raw: Any) -> Any:
+    if not isinstance(raw, dict):
+        return raw
+    selection = {}
+    for key, given in raw.items():
+        with inside(str(key)):
+            read = units.parse_size if _column(key) == "size_bytes" else _cell
+            selection[_column(key)] = values(given, read)
+    return selection
+
+
+Column = Annotated[str, BeforeValidator(_column)]
+Selection = Annotated[dict[str, list[int | str]], BeforeValidator(_selection)]
+"""The values that each of some columns may have."""
+
+
+class Number(Spec):
+    """A value computed from the medians over launches of some points."""
+
+    metric: Name
+    where: Selection = {}
+    against: Selection = {}
+    """Changes to `where` that select the points to compare with."""
+
+    comparison: Literal["ratio", "gain", "reduction"] = Field("ratio", alias="as")
+    reduce: Literal["range", "min", "max", "median", "slope", "intercept", "half_peak_size"] = (
+        "range"
+    )
+    over: Column | None = None
+    """The axis of a slope or an intercept."""
+
+    per: Column | None = None
+    """Gives a value for each of this axis's, in place of one for all."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if (self.reduce in ("slope", "intercept")) != (self.over is not None):
+            raise ValueError(
+                "'over' goes with 'reduce: slope' or 'intercept'. Give both or neither."
+            )
+        if "comparison" in self.model_fields_set and not self.against:
+            raise BadValueError("this needs 'against', the points to compare with.", "as")
+        return self
+
+
+class Figure(Spec):
+    """Each axis that varies and is not `x` makes separate curves. Nothing is pooled."""
+
+    id: Name
+    caption: str
+    where: Selection = {}
+    x: Column = "size_bytes"
+    y: Annotated[list[str], axis(checked_name)]
+    """Metrics of one unit."""
+
+    y_title: str | None = None
+    y_scale: Literal["linear", "log"] = "linear"
+
+
+class Section(Spec):
+    title: str
+    text: str = ""
+    figures: list[Figure] = []
+
+
+class Report(Spec):
+    title: str
+    studies: Annotated[list[str], axis(checked_name)]
+    targets: Annotated[list[str], axis(str)] = ["*"]
+    """Names or patterns of the targets that it speaks of."""
+
+    abstract: str
+    introduction: str = ""
+    method: str = ""
+    """Added to the method that Hopmark writes from the data."""
+
+    sections: list[Section] = []
+    discussion: str = ""
+    numbers: dict[Name, Number] = {}
+    claims: list[Claim] = []
+    references: dict[Name, str] = {}
+
+    def covers(self, study: str, target: str) -> bool:
+        return study in self.studies and any(fnmatchcase(target, p) for p in self.targets)
+
+    def figures(self) -> Iterator[tuple[Location, Figure]]:
+        for s, section in enumerate(self.sections):
+            for f, figure in enumerate(section.figures):
+                yield ("sections", s, "figures", f), figure
+
+    def prose(self) -> Iterator[tuple[Location, str]]:
+        for key in ("abstract", "introduction", "method", "discussion"):
+            yield (key,), getattr(self, key)
+        yield from ((("sections", s, "text"), x.text) for s, x in enumerate(self.sections))
+        yield from (((*at, "caption"), figure.caption) for at, figure in self.figures())
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        cited = set(self.references)
+        for at, figure in self.figures():
+            if figure.id in cited:
+                raise BadValueError(f"{figure.id!r} is used twice. Rename one.", *at, "id")
+            cited.add(figure.id)
+        for at, text in self.prose():
+            for match in MARKUP.finditer(text):
+                if match["number"] and match["number"] not in self.numbers:
+                    raise BadValueError(unknown("number", match["number"], self.numbers), *at)
+                if match["cite"] and match["cite"] not in cited:
+                    raise BadValueError(unknown("figure or reference", match["cite"], cited), *at)
+        for c, claim in enumerate(self.claims):
+            if claim.id in (earlier.id for earlier in self.claims[:c]):
+                raise BadValueError(f"{claim.id!r} is used twice. Rename one.", "claims", c, "id")
+            for k, check in enumerate(claim.checks):
+                if check.number not in self.numbers:
+                    text = unknown("number", check.number, self.numbers)
+                    raise BadValueError(text, "claims", c, "checks", k, "number")
+        return self

@@ -1,0 +1,82 @@
+"""A study: what to measure."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, model_validator
+
+from hopmark.core.errors import BadValueError
+from hopmark.spec.axes import Sizes, axis
+from hopmark.spec.base import Name, Spec, checked_name, quantity, whole
+from hopmark.spec.pairs import PairsAxis
+
+Scale = Literal["quick", "paper"]
+SCALES: tuple[Scale, ...] = ("quick", "paper")
+
+
+class Settings(Spec):
+    """How to measure. A study, a sweep and each of their scales may set any of these."""
+
+    launches: Annotated[int, BeforeValidator(whole(1, 1000))] = 10
+    budget_s: Annotated[float, BeforeValidator(quantity("time", "0 s", "10 min"))] = Field(
+        0.02, alias="budget"
+    )
+    min_samples: Annotated[int, BeforeValidator(whole(1, 1_000_000))] = 5
+    check: StrictBool = False
+    timeout_s: Annotated[float, BeforeValidator(quantity("time", "1 s", "24 h"))] = Field(
+        60.0, alias="timeout"
+    )
+
+
+def _zip_groups(raw: object) -> object:
+    """`[a, b]` is short for `[[a, b]]`."""
+    flat = isinstance(raw, list) and raw and all(isinstance(name, str) for name in raw)
+    return [raw] if flat else raw
+
+
+class SweepKeys(Settings):
+    """Any key not named here is a parameter of the benchmarks, and is checked against them."""
+
+    model_config = ConfigDict(extra="allow")
+
+    benchmark: Annotated[list[str], axis(checked_name)] = []
+    size: Sizes = []
+    pairs: PairsAxis = []
+    zip_groups: Annotated[list[list[str]], BeforeValidator(_zip_groups)] = Field([], alias="zip")
+    exclude: list[dict[str, Any]] = []
+
+
+class Sweep(SweepKeys):
+    name: Name | None = None
+    quick: SweepKeys = Field(default_factory=SweepKeys)
+    paper: SweepKeys = Field(default_factory=SweepKeys)
+
+
+class Study(Settings):
+    title: str = ""
+    description: str = ""
+    sweeps: list[Sweep] = Field(min_length=1)
+    quick: Settings = Field(default_factory=Settings)
+    paper: Settings = Field(default_factory=Settings)
+
+    @model_validator(mode="after")
+    def _distinct_names(self) -> Self:
+        names = self.sweep_names()
+        for index, name in enumerate(names):
+            if name in names[:index]:
+                text = f"two sweeps are named {name!r}. Rename one."
+                raise BadValueError(text, "sweeps", index, "name")
+        return self
+
+    def sweep_names(self) -> list[str]:
+        return [sweep.name or f"sweep-{n}" for n, sweep in enumerate(self.sweeps, start=1)]
+
+    def settings(self, sweep: Sweep, scale: Scale) -> Settings:
+        """The sweep's own win over the study's, and a scale's over those beside it."""
+        layers = (self, getattr(self, scale), sweep, getattr(sweep, scale))
+        chosen = {
+            key: getattr(layer, key)
+            for layer in layers
+            for key in Settings.model_fields
+            if key in layer.model_fields_set
+        }
+        return Settings().model_copy(update=chosen)

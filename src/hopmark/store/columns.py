@@ -1,0 +1,37 @@
+"""The names in the table. They are public."""
+
+CORE_COLUMNS = ("benchmark", "launch", "size_bytes", "metric", "value", "unit", "status")
+RUN_COLUMNS = ("target", "simulated", "label", "study", "sweep", "scale")
+DETAIL_COLUMNS = (
+    "reason",
+    "oversubscribed",
+    "checked",
+    "samples",
+    "batch",
+    "hosts",
+    "allocation",
+    "attempt",
+    "measured_at",
+    "record",
+)
+FIXED_COLUMNS = (*CORE_COLUMNS, *RUN_COLUMNS, *DETAIL_COLUMNS)
+"""Any other column is an axis."""
+
+PLACEMENT_COLUMNS = ("placement", "hops", "along", "pattern", "ranks", "per_node", "pair_count")
+"""`placement` tells all in words; the others are its parts, where they apply."""
+
+HARNESS_METRICS = {
+    "time": "s",
+    "time_min": "s",
+    "time_p99": "s",
+    "time_slowest": "s",
+    "bandwidth": "B/s",
+    "aggregate_bandwidth": "B/s",
+    "message_rate": "1/s",
+}
+
+OK = "ok"
+NOT_RUN = "not run"
+FAILED = "failed"
+TIMED_OUT = "timed out"
+MISSING = "missing"

@@ -1,0 +1,101 @@
+"""A plan: one study on one target under one label, with every point spelt out."""
+
+from typing import Any, NamedTuple
+
+from hopmark.store.stored import Axes, Stored, StoredFile
+
+
+class TargetInfo(Stored):
+    name: str
+    title: str
+    simulated: bool
+    deterministic: bool
+    definition: dict[str, Any]
+    """The site or machine file, as it stood."""
+
+
+class Placement(Stored):
+    """A class of placement. Which nodes it means is decided inside the allocation."""
+
+    place: str | None = None
+    hops: int | None = None
+    along: str | None = None
+    count: int = 1
+    pattern: str | None = None
+    ranks: int | None = None
+    given: tuple[tuple[int, int], ...] | None = None
+    per_node: int = 1
+
+
+class NotRun(Stored):
+    axes: Axes
+    reason: str
+
+
+class BenchmarkInfo(Stored):
+    name: str
+    title: str
+    method: str
+    metrics: dict[str, str]
+    """Their units, by name. The first is the main one."""
+
+
+class Timing(Stored):
+    budget_s: float
+    min_samples: int
+    check: bool
+
+
+class Part(Stored):
+    """The points of a sweep that belong to one benchmark. A launch measures them all."""
+
+    key: str
+    """Names the part's records: a digest of all that affects the measurement."""
+
+    sweep: str
+    benchmark: BenchmarkInfo
+    program: str
+    arguments: Axes
+    parameters: list[str]
+    """The axes that are passed on to the program."""
+
+    points: list[Axes]
+    placements: dict[str, Placement]
+    """By the points' `placement`."""
+
+    not_run: list[NotRun]
+    launches: int
+    timing: Timing
+    timeout_s: float
+    nodes: int
+    ranks: int
+
+
+class RunId(NamedTuple):
+    target: str
+    label: str
+    study: str
+
+
+class Plan(StoredFile):
+    study: str
+    title: str
+    description: str
+    target: TargetInfo
+    label: str
+    scale: str
+    oversubscribe: bool
+    build: str
+    parts: list[Part]
+
+    @property
+    def id(self) -> RunId:
+        return RunId(self.target.name, self.label, self.study)
+
+
+class Latest(StoredFile):
+    """The label under which a study last ran on a target, which is the one that reports show."""
+
+    label: str
+    since: float
+    """When the study first ran on the target, in seconds since 1970."""

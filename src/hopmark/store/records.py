@@ -1,0 +1,78 @@
+"""A record: one attempt at one launch. It is written once and never changed."""
+
+from datetime import datetime
+
+from hopmark.store.columns import OK
+from hopmark.store.plans import BenchmarkInfo, TargetInfo, Timing
+from hopmark.store.stored import Axes, Stored, StoredFile
+
+
+class GroupTimes(Stored):
+    """One pair's time for a message."""
+
+    median_s: float
+    min_s: float
+    p99_s: float
+    samples: int
+    batch: int
+
+
+class Result(Stored):
+    point: int
+    """Its index among the points of its part."""
+
+    axes: Axes
+    status: str
+    reason: str = ""
+    groups: list[list[int]] = []
+    """The ranks of each pair."""
+
+    times: list[GroupTimes] = []
+    directions: int = 1
+    checked: bool = False
+
+
+class Rank(Stored):
+    host: str
+    binding: str = ""
+    kernel: str = ""
+
+
+class Provenance(Stored):
+    stack: dict[str, str] = {}
+    """The software under the benchmark. A label holds one stack only."""
+
+    libraries: dict[str, str] = {}
+    """The SHA-256 of each library that rank 0 loaded, by file name. Part of the stack."""
+
+    context: dict[str, str] = {}
+    """All else: hardware, compiler, source."""
+
+
+class Record(StoredFile):
+    key: str
+    target: TargetInfo
+    label: str
+    study: str
+    sweep: str
+    scale: str
+    benchmark: BenchmarkInfo
+    timing: Timing
+    launch: int
+    attempt: int
+    allocation: str
+    started: datetime
+    finished: datetime
+    seed: int | None = None
+    """Of the order of the points, if they were shuffled."""
+
+    oversubscribed: bool = False
+    ranks: list[Rank] = []
+    provenance: Provenance
+    results: list[Result]
+    log: str = ""
+    """The command, and all that it printed besides results."""
+
+    @property
+    def failures(self) -> list[Result]:
+        return [result for result in self.results if result.status != OK]

@@ -1,0 +1,137 @@
+"""The results folder. It needs no lock: a file is either created if absent, or replaced whole."""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from hopmark.core.files import create_file, digest, file_digest, replace_file
+from hopmark.store.columns import OK
+from hopmark.store.plans import Latest, Part, Plan, RunId
+from hopmark.store.records import Record, Result
+
+_RECORD = re.compile(r"launch-(\d+)(?:\.failed-(\d+))?\.json")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Where a point of a launch stands after all attempts."""
+
+    result: Result
+    record: Record
+    path: Path
+
+
+@dataclass(frozen=True)
+class Results:
+    root: Path
+
+    @property
+    def table(self) -> Path:
+        return self.root / "table.parquet"
+
+    @property
+    def reports(self) -> Path:
+        return self.root / "reports"
+
+    @property
+    def work(self) -> Path:
+        """Scratch space of the workflow. It may be deleted whenever none is running."""
+        return self.root / "work"
+
+    def build(self, key: str) -> Path:
+        return self.root / "builds" / key
+
+    def plan_path(self, run: RunId) -> Path:
+        return self.root / "plans" / run.target / run.label / f"{run.study}.json"
+
+    def runs(self) -> list[RunId]:
+        paths = sorted((self.root / "plans").glob("[!.]*/[!.]*/[!.]*.json"))
+        return [RunId(path.parts[-3], path.parts[-2], path.stem) for path in paths]
+
+    def plan(self, run: RunId) -> Plan:
+        return Plan.read(self.plan_path(run))
+
+    def holds(self, plan: Plan) -> bool:
+        path = self.plan_path(plan.id)
+        return path.exists() and path.read_bytes() == plan.dump().encode()
+
+    def save_plan(self, plan: Plan) -> None:
+        """Make this the plan of its run, and its label the one that reports show."""
+        if not self.holds(plan):
+            replace_file(self.plan_path(plan.id), plan.dump())
+        pointer = self._latest_path(plan.id)
+        before = Latest.read(pointer) if pointer.exists() else None
+        if before is None or before.label != plan.label:
+            since = before.since if before else time.time()
+            replace_file(pointer, Latest(label=plan.label, since=since).dump())
+
+    def latest_runs(self, after: Iterable[RunId] = ()) -> list[RunId]:
+        """The latest label of each study on each target, in the order that they first ran.
+
+        With `after`, as it would be once those runs had been made.
+        """
+        labels: dict[Path, list[RunId]] = defaultdict(list)
+        for run in self.runs():
+            labels[self._latest_path(run)].append(run)
+        found = []
+        for pointer, runs in labels.items():
+            latest = Latest.read(pointer) if pointer.exists() else Latest(label="", since=0)
+            run = next((run for run in runs if run.label == latest.label), runs[-1])
+            found.append((latest.since, run))
+        ordered = [*(run for _, run in sorted(found)), *after]
+        return list({(run.target, run.study): run for run in ordered}.values())
+
+    def _latest_path(self, run: RunId) -> Path:
+        return self.root / "plans" / run.target / f".{run.study}.latest"
+
+    def _folder(self, run: RunId, key: str) -> Path:
+        return self.root / "records" / run.target / run.label / key
+
+    def attempts(self, run: RunId, part: Part) -> dict[int, list[Path]]:
+        """The records of each launch that has any, oldest first."""
+        found = defaultdict(list)
+        for path in self._folder(run, part.key).glob("launch-*.json"):
+            if match := _RECORD.fullmatch(path.name):
+                found[int(match[1])].append((int(match[2] or 10**9), path))
+        return {launch: [path for _, path in sorted(found[launch])] for launch in sorted(found)}
+
+    def unfinished(self, run: RunId, part: Part) -> list[int]:
+        """The launches that still lack a point. The names of the records alone tell."""
+        done = {n for n, paths in self.attempts(run, part).items() if is_final(paths[-1])}
+        return [n for n in range(1, part.launches + 1) if n not in done] if part.points else []
+
+    def save_record(self, record: Record) -> Path | None:
+        """Store a record, unless another process has stored that very attempt."""
+        run = RunId(record.target.name, record.label, record.study)
+        ending = f".failed-{record.attempt}" if record.failures else ""
+        path = self._folder(run, record.key) / f"launch-{record.launch:03d}{ending}.json"
+        if not create_file(path, record.dump()):
+            return None
+        if record.failures:
+            create_file(path.with_suffix(".log"), record.log)
+        return path
+
+    def state(self, run: RunId) -> str:
+        """A digest that changes whenever the rows of a run would."""
+        records = self.root / "records" / run.target / run.label
+        names = sorted(f"{p.parent.name}/{p.name}" for p in records.glob("*/launch-*.json"))
+        return digest([file_digest(self.plan_path(run)), names])
+
+
+def is_final(record: Path) -> bool:
+    """Whether this attempt completed its launch."""
+    return ".failed-" not in record.name
+
+
+def outcomes(attempts: list[Path]) -> dict[int, Outcome]:
+    """By point: its first success, or else its last failure."""
+    found: dict[int, Outcome] = {}
+    for path in attempts:
+        record = Record.read(path)
+        for result in record.results:
+            if result.point not in found or found[result.point].result.status != OK:
+                found[result.point] = Outcome(result, record, path)
+    return found

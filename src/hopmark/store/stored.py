@@ -1,0 +1,58 @@
+"""The base of the stored formats."""
+
+import json
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from hopmark.core.errors import InputError
+
+FORMAT_VERSION = 1
+
+Axes = dict[str, int | float | str]
+"""A point's value on each axis, by column name."""
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class StoredFile(Stored):
+    format_version: int = FORMAT_VERSION
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        content = path.read_bytes()
+        try:
+            stored = cls.model_validate_json(content)
+        except ValidationError as error:
+            _refuse_newer(_version_in(content), path)
+            problem = error.errors()[0]
+            place = ".".join(map(str, problem["loc"]))
+            raise InputError(
+                f"this file is damaged ({place + ': ' if place else ''}{problem['msg']}). "
+                "Restore it, or move it away and run again.",
+                path,
+            ) from None
+        _refuse_newer(stored.format_version, path)
+        return stored
+
+    def dump(self) -> str:
+        return self.model_dump_json(exclude_none=True) + "\n"
+
+
+def _version_in(content: bytes) -> int:
+    try:
+        return int(json.loads(content)["format_version"])
+    except (ValueError, KeyError, TypeError):
+        return FORMAT_VERSION
+
+
+def _refuse_newer(version: int, path: Path) -> None:
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"it has format version {version}, and this Hopmark reads up to {FORMAT_VERSION}. "
+            "Upgrade Hopmark.",
+            path,
+        )

@@ -1,0 +1,115 @@
+"""The rows of one run: a row for each point, launch and metric, whether it was measured or not."""
+
+from collections.abc import Iterator
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hopmark.store.columns import MISSING, NOT_RUN, OK
+from hopmark.store.plans import Part, Plan
+from hopmark.store.records import Record, Result
+from hopmark.store.results import Outcome, Results, outcomes
+from hopmark.table.about import PartInfo, RunInfo
+
+_Launched = tuple[dict[str, Any], dict[str, float]]
+"""A point in one launch: its columns, and its value of each metric."""
+
+
+def metrics_of(result: Result) -> dict[str, float]:
+    """Records hold times, and rates follow from them. With many pairs, see docs/method.md."""
+    medians = [group.median_s for group in result.times]
+    time_s = fmean(medians)
+    moved_bytes = int(result.axes["size_bytes"]) * result.directions
+    return {
+        "time": time_s,
+        "time_min": min(group.min_s for group in result.times),
+        "time_p99": max(group.p99_s for group in result.times),
+        "time_slowest": max(medians),
+        "bandwidth": moved_bytes / time_s,
+        "aggregate_bandwidth": sum(moved_bytes / median for median in medians),
+        "message_rate": result.directions / time_s,
+    }
+
+
+class RunRows:
+    def __init__(self, plan: Plan, results: Results) -> None:
+        self._plan, self._results = plan, results
+        self._first: Record | None = None
+        self.frames = [self._frame(part) for part in plan.parts]
+
+    def info(self) -> RunInfo:
+        plan, first = self._plan, self._first
+        return RunInfo(
+            **plan.model_dump(
+                include={"study", "title", "description", "target", "label", "scale"}
+            ),
+            **(first.model_dump(include={"provenance", "ranks"}) if first else {}),
+            parts=[
+                PartInfo(**p.model_dump(include=set(PartInfo.model_fields))) for p in plan.parts
+            ],
+        )
+
+    def _frame(self, part: Part) -> pd.DataFrame:
+        plan, units = self._plan, part.benchmark.metrics
+        launched = list(self._launches(part))
+        wide = pd.DataFrame([columns for columns, _ in launched])
+        return wide.loc[wide.index.repeat(len(units))].assign(
+            metric=list(units) * len(launched),
+            unit=list(units.values()) * len(launched),
+            value=[values.get(metric, np.nan) for _, values in launched for metric in units],
+            benchmark=part.benchmark.name,
+            sweep=part.sweep,
+            study=plan.study,
+            scale=plan.scale,
+            label=plan.label,
+            target=plan.target.name,
+            simulated=plan.target.simulated,
+        )
+
+    def _launches(self, part: Part) -> Iterator[_Launched]:
+        attempts = self._results.attempts(self._plan.id, part)
+        for launch in range(1, part.launches + 1):
+            known = outcomes(attempts.get(launch, []))
+            shared = {
+                path: self._of_record(o) for path, o in {o.path: o for o in known.values()}.items()
+            }
+            for index, axes in enumerate(part.points):
+                if outcome := known.get(index):
+                    yield self._measured(
+                        outcome, {**axes, **shared[outcome.path], "launch": launch}
+                    )
+                else:
+                    reason = "planned, but not measured yet"
+                    yield {**axes, "launch": launch, "status": MISSING, "reason": reason}, {}
+            for point in part.not_run:
+                yield (
+                    {**point.axes, "launch": launch, "status": NOT_RUN, "reason": point.reason},
+                    {},
+                )
+
+    def _of_record(self, outcome: Outcome) -> dict[str, Any]:
+        record = outcome.record
+        return {
+            "oversubscribed": record.oversubscribed,
+            "allocation": record.allocation,
+            "attempt": record.attempt,
+            "measured_at": record.started.strftime("%Y-%m-%dT%H:%M:%SZ"),
+            "record": str(outcome.path.relative_to(self._results.root)),
+        }
+
+    def _measured(self, outcome: Outcome, columns: dict[str, Any]) -> _Launched:
+        result, record = outcome.result, outcome.record
+        columns |= {"status": result.status, "reason": result.reason or None}
+        if result.status != OK:
+            return columns, {}
+        self._first = self._first or record
+        hosts = (record.ranks[rank].host for group in result.groups for rank in group)
+        columns |= {
+            "checked": result.checked,
+            "samples": min(group.samples for group in result.times),
+            "batch": max(group.batch for group in result.times),
+            "hosts": " ".join(dict.fromkeys(hosts)),
+        }
+        return columns, metrics_of(result)

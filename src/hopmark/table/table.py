@@ -1,0 +1,89 @@
+"""The table: making it, storing it as Parquet, and selecting from it."""
+
+import io
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import TypeAdapter
+
+from hopmark.core.files import replace_file
+from hopmark.store.columns import (
+    CORE_COLUMNS,
+    DETAIL_COLUMNS,
+    FIXED_COLUMNS,
+    PLACEMENT_COLUMNS,
+    RUN_COLUMNS,
+)
+from hopmark.store.plans import RunId
+from hopmark.store.results import Results
+from hopmark.table import freshness
+from hopmark.table.about import RunInfo
+from hopmark.table.rows import RunRows
+
+_RUNS = TypeAdapter(list[RunInfo])
+_METADATA_KEY = b"hopmark.runs"
+_TYPES = {
+    "value": "float64",
+    **dict.fromkeys(("launch", "size_bytes", "samples", "batch", "attempt"), "Int64"),
+    **dict.fromkeys(("simulated", "oversubscribed", "checked"), "boolean"),
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: pd.DataFrame
+    runs: list[RunInfo]
+
+    def of(self, chosen: Iterable[RunId]) -> "Table":
+        """Some of the runs, without the axes that none of them has."""
+        wanted = set(chosen)
+        rows = self.rows[pd.MultiIndex.from_frame(self.rows[list(RunId._fields)]).isin(wanted)]
+        unused = [name for name in axis_columns(rows) if rows[name].isna().all()]
+        return Table(rows.drop(columns=unused), [run for run in self.runs if run.id in wanted])
+
+
+def axis_columns(rows: pd.DataFrame) -> list[str]:
+    """The axes besides benchmark and size: the placement's, then the benchmarks' parameters."""
+    known = (*FIXED_COLUMNS, *PLACEMENT_COLUMNS)
+    parameters = sorted(name for name in rows.columns if name not in known)
+    return [name for name in PLACEMENT_COLUMNS if name in rows] + parameters
+
+
+def gather(results: Results, runs: Iterable[RunId]) -> Table:
+    gathered = [RunRows(results.plan(run), results) for run in runs]
+    frames = [frame for run in gathered for frame in run.frames]
+    rows = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+    return Table(tidy(rows), [run.info() for run in gathered])
+
+
+def tidy(rows: pd.DataFrame) -> pd.DataFrame:
+    """Give rows the table's columns, types and order."""
+    axes = axis_columns(rows)
+    rows = rows.reindex(columns=[*CORE_COLUMNS, *axes, *RUN_COLUMNS, *DETAIL_COLUMNS])
+    for name in axes:
+        rows[name] = rows[name].convert_dtypes()
+    text = [name for name in rows.columns if name not in axes or rows[name].dtype == object]
+    rows = rows.astype({name: _TYPES.get(name, "string") for name in text})
+    by_numbers = [name for name in axes if name != "placement"] + axes[:1]
+    order = ["target", "label", "study", "sweep", "benchmark", *by_numbers, "size_bytes", "launch"]
+    return rows.sort_values(list(dict.fromkeys(order)), kind="stable", ignore_index=True)
+
+
+def refresh(results: Results) -> Table:
+    """The table of all runs, which is made and stored again if the records have changed."""
+    if freshness.is_fresh(results):
+        stored = pq.read_table(results.table)
+        return Table(stored.to_pandas(), _RUNS.validate_json(stored.schema.metadata[_METADATA_KEY]))
+    state = freshness.state(results)
+    table = gather(results, results.runs())
+    arrow = pa.Table.from_pandas(table.rows, preserve_index=False)
+    metadata = arrow.schema.metadata | {_METADATA_KEY: _RUNS.dump_json(table.runs)}
+    content = io.BytesIO()
+    pq.write_table(arrow.replace_schema_metadata(metadata), content, compression="zstd")
+    freshness.stamp_path(results).unlink(missing_ok=True)
+    replace_file(results.table, content.getvalue())
+    replace_file(freshness.stamp_path(results), state)
+    return table

@@ -1,0 +1,1 @@
+"""One model of a network's shape, for planning and simulation alike."""

@@ -1,0 +1,1 @@
+"""The logic behind the Snakefile, whose rules hold none."""

@@ -1,0 +1,132 @@
+"""What one run of Snakemake has to do.
+
+What is out of date is decided here, from content, so neither dates nor paths matter. Rules make
+only marker files, in a folder that is new with each run. So a run that was killed leaves no lock
+or half-made output in the way of the next, and Snakemake's clean-up can reach nothing of value.
+"""
+
+import os
+import shutil
+import sys
+import uuid
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NoReturn
+
+from hopmark.build.cmake import is_built
+from hopmark.core.console import complain, say
+from hopmark.core.errors import HopmarkError, shown
+from hopmark.core.files import replace_file
+from hopmark.core.workspace import HOPMARK, Workspace
+from hopmark.plan.jobs import pack
+from hopmark.plan.planner import make_plans
+from hopmark.report import catalogue
+from hopmark.run.company import adopt_runners
+from hopmark.spec.config import Request
+from hopmark.store.plans import Plan
+from hopmark.store.results import Results
+from hopmark.table import freshness
+from hopmark.workflow.verdict import announce
+
+
+class Flow:
+    step = (*HOPMARK, "step")
+
+    def __init__(self, request: Request) -> None:
+        self._started = datetime.now(UTC)
+        self._results = results = Results(request.results)
+        self._run = f"{self._started:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}"
+        self._plans = make_plans(request)
+        self._jobs = {str(n): job for n, job in enumerate(pack(self._plans, results), start=1)}
+
+        self._defined = catalogue.checked_definitions(request.workspace, self._plans)
+        changed = {plan.id for plan in self._plans if not results.holds(plan)}
+        changed |= {job.id for job in self._jobs.values()}
+        self._table_is_stale = bool(changed) or not freshness.is_fresh(results)
+        # Which reports there will be depends on the plans, and a dry run must store none.
+        runs = results.latest_runs(after=[plan.id for plan in self._plans])
+        self._stale_reports = [
+            entry.name
+            for entry in catalogue.entries(self._defined, runs)
+            if changed & set(entry.runs) or not entry.is_fresh(results)
+        ]
+
+    @classmethod
+    def start(cls, config: Mapping[str, Any]) -> "Flow":
+        try:
+            adopt_runners()
+            return cls(Request(Workspace.around(Path.cwd()), as_typed(config, sys.argv)))
+        except (HopmarkError, OSError) as error:
+            _leave(complain(error))
+
+    def output(self, name: str) -> str:
+        return f"{shown(self._results.work)}/{{run}}/{name}.done"
+
+    def marker(self, name: str) -> str:
+        return f"{shown(self._results.work)}/{self._run}/{name}.done"
+
+    def job(self, wildcards: Any) -> Plan:
+        return self._jobs[wildcards.job]
+
+    def describe_job(self, wildcards: Any) -> str:
+        job = self.job(wildcards)
+        sweeps = ", ".join(dict.fromkeys(part.sweep for part in job.parts))
+        return f"{job.study} ({sweeps}) on {job.target.name}"
+
+    def build_for(self, wildcards: Any) -> list[str]:
+        key = self.job(wildcards).build
+        return [] if is_built(self._results, key) else [self.marker(f"build-{key}")]
+
+    def measurements(self) -> list[str]:
+        return [self.marker(f"job-{name}") for name in self._jobs]
+
+    def table(self) -> list[str]:
+        return [self.marker("table")] if self._table_is_stale else []
+
+    def reports(self) -> list[str]:
+        return [self.marker(f"report-{name}") for name in self._stale_reports]
+
+    def freeze(self) -> None:
+        """Store the plans and jobs, so that no later edit reaches a job that waits in a queue."""
+        try:
+            for plan in self._plans:
+                self._results.save_plan(plan)
+            for name, job in self._jobs.items():
+                replace_file(Path(self.marker(f"job-{name}")).with_suffix(".json"), job.dump())
+        except (HopmarkError, OSError) as error:
+            _leave(complain(error))
+
+    def finish(self) -> None:
+        work = self._results.work / self._run
+        try:
+            status = announce(self._plans, self._results, self._defined, work, self._started)
+        except (HopmarkError, OSError) as error:
+            status = complain(error)
+        if status:
+            _leave(status)
+        shutil.rmtree(work, ignore_errors=True)
+
+    def abort(self, log: object) -> None:
+        logs = ", ".join(shown(Path(str(p))) for p in (log if isinstance(log, list) else [log]))
+        say(f"error: the workflow broke off; see {logs}. Finished launches are kept, so run again.")
+
+
+def as_typed(config: Mapping[str, Any], arguments: list[str]) -> dict[str, Any]:
+    """Snakemake turns `label=5.10` into 5.1 and `label=2026_01` into 202601. Undo that."""
+    typed = {
+        key: value
+        for key, _, value in (word.removeprefix("--config=").partition("=") for word in arguments)
+    }
+    names = ("label", "study", "target", "results")
+    return {
+        key: typed[key] if key in names and key in typed and not isinstance(value, list) else value
+        for key, value in config.items()
+    }
+
+
+def _leave(status: int) -> NoReturn:
+    """Snakemake would report any exception, SystemExit too, as its own failure with status 1."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)

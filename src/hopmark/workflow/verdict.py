@@ -1,0 +1,118 @@
+"""The last words of a run: what was measured, reused or lost, and where the reports are."""
+
+from collections import Counter
+from datetime import datetime
+from pathlib import Path
+
+from hopmark.core.console import say
+from hopmark.core.errors import FAILED, shown
+from hopmark.core.units import counted, format_duration, format_size
+from hopmark.report import catalogue
+from hopmark.store.columns import OK
+from hopmark.store.plans import Part, Plan
+from hopmark.store.records import Record
+from hopmark.store.results import Results, outcomes
+
+_MAX_LISTED = 8
+
+
+def announce(
+    plans: list[Plan],
+    results: Results,
+    defined: list[catalogue.Definition],
+    work: Path,
+    started: datetime,
+) -> int:
+    """Return the exit status. Only the path of the front page goes to stdout."""
+    say("")
+    whole = [_tell_of(plan, results, started) for plan in plans]
+    problems = read_problems(work)
+    for text in dict.fromkeys(text for _, text in problems):
+        say(f"error: {text}")
+    for entry in catalogue.entries(defined, results.latest_runs()):
+        summary = entry.summary(results.reports)
+        if summary and any(plan.id in entry.runs for plan in plans):
+            verdicts: Counter[str] = Counter()
+            for key, count in summary["claims"].items():
+                verdicts[key.partition(":")[2]] += count
+            claims = "".join(
+                f"; {verdict}: {counted(n, 'claim')}" for verdict, n in verdicts.items()
+            )
+            say(f"report {shown(results.reports / entry.name)}{claims}")
+    print(shown(results.reports / "index.html"), flush=True)
+    return max([FAILED * (not all(whole)), *(status for status, _ in problems)])
+
+
+def note_problem(marker: Path, status: int, text: str) -> None:
+    """A step that fails must not hold up the rest, so it leaves a note for the end."""
+    marker.parent.mkdir(parents=True, exist_ok=True)
+    marker.with_suffix(".problem").write_text(f"{status} {text}", encoding="utf-8")
+
+
+def read_problems(work: Path) -> list[tuple[int, str]]:
+    notes = (path.read_text(encoding="utf-8") for path in sorted(work.glob("*.problem")))
+    return [(int(status), text) for status, _, text in (note.partition(" ") for note in notes)]
+
+
+def _tell_of(plan: Plan, results: Results, started: datetime) -> bool:
+    """Whether all that the target can supply has been measured, and that is more than nothing."""
+    fresh, reused, oldest = 0, 0, started
+    trouble: dict[str, None] = {}
+    for part in plan.parts:
+        attempts, unfinished = results.attempts(plan.id, part), results.unfinished(plan.id, part)
+        done = [
+            paths[-1] for n, paths in attempts.items() if n <= part.launches and n not in unfinished
+        ]
+        old = _measured_before(done, started)
+        fresh, reused = fresh + len(done) - len(old), reused + len(old)
+        oldest = min([oldest, *(Record.read(path).finished for path in old[:1])])
+        trouble |= dict.fromkeys(_troubles(part, unfinished, attempts))
+
+    points = sum(len(part.points) for part in plan.parts)
+    news = [counted(points, "point"), f"{counted(fresh, 'launch')} measured"]
+    if reused:
+        age = format_duration((started - oldest).total_seconds())
+        news.append(f"{reused:,} reused (up to {age} old; label=auto measures afresh)")
+    kind = " (simulated)" * plan.target.simulated
+    say(f"{plan.study} on {plan.target.name}{kind}, label {plan.label}: {', '.join(news)}")
+    lines = [*trouble, *not_run_lines(plan)]
+    for line in lines[:_MAX_LISTED]:
+        say(f"  {line}")
+    if lines[_MAX_LISTED:]:
+        say(f"  and {len(lines) - _MAX_LISTED} more; the report lists them")
+    if trouble:
+        say("  Run again to retry only these.")
+    return points > 0 and not trouble
+
+
+def _measured_before(records: list[Path], moment: datetime) -> list[Path]:
+    """Launches are measured in order, so few records need reading."""
+    for count in range(len(records), 0, -1):
+        if Record.read(records[count - 1]).finished < moment:
+            return records[:count]
+    return []
+
+
+def _troubles(part: Part, unfinished: list[int], attempts: dict[int, list[Path]]) -> list[str]:
+    name = part.benchmark.name
+    untried = [launch for launch in unfinished if launch not in attempts]
+    lines = [f"missing: {name}, {counted(len(untried), 'launch')}"] * bool(untried)
+    kinds: dict[tuple[str, str], dict[int, Path]] = {}
+    for launch in unfinished:
+        for outcome in outcomes(attempts.get(launch, [])).values():
+            if (result := outcome.result).status != OK:
+                kinds.setdefault((result.status, result.reason), {})[result.point] = outcome.path
+    for (status, reason), points in kinds.items():
+        index, path = next(iter(points.items()))
+        axes = part.points[index]
+        which = f"{format_size(int(axes['size_bytes']))}, {axes['placement']}"
+        which = which if len(points) == 1 else counted(len(points), "point")
+        lines.append(f"{status}: {name}, {which}: {reason}. Log: {shown(path.with_suffix('.log'))}")
+    return lines
+
+
+def not_run_lines(plan: Plan) -> list[str]:
+    reasons = Counter((p.axes["placement"], p.reason) for part in plan.parts for p in part.not_run)
+    return [
+        f"not run: {place}, {counted(n, 'point')}: {why}" for (place, why), n in reasons.items()
+    ]
