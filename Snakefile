@@ -1,6 +1,6 @@
-"""Hopmark's workflow: plan, build, measure, tabulate, report. See docs/architecture.md."""
+# Hopmark's workflow: plan, build, measure, tabulate, report. See docs/architecture.md.
 
-from hopmark.workflow.flow import Flow
+from hopmark.workflow.flow import STEP, Flow
 
 flow = Flow.start(config)
 
@@ -10,9 +10,13 @@ wildcard_constraints:
 
 
 rule all:
-    localrule: True
     input:
-        flow.marker("index"),
+        flow.table(),
+        flow.reports(),
+    output:
+        touch(flow.marker("all")),
+    """Always runs, so that every run ends with the front page and the verdict."""
+    localrule: True
 
 
 include: "workflow/rules/build.smk"

@@ -24,7 +24,10 @@ class Sweep(rfm.RunOnlyRegressionTest):
 
     @run_after("init")
     def start_the_runner(self) -> None:
-        self.prerun_cmds = [shlex.join(["cd", JOB["folder"]]), shlex.join(["export", f"TMPDIR={JOB['tmpdir']}"])]
+        self.prerun_cmds = [
+            shlex.join(["cd", JOB["folder"]]),
+            shlex.join(["export", f"TMPDIR={JOB['tmpdir']}"]),
+        ]
         self.executable = shlex.join([*JOB["command"], self.sweep])
 
     @sanity_function

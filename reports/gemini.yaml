@@ -19,7 +19,7 @@ introduction: >
 
 method: >
   Hops are counted between routers, so the two nodes of one router are zero hops apart. The original
-  counts those two nodes as neighbours along Y. We read its "1 MB" as 1 MiB, the size that the OSU
+  counts those two nodes as neighbours along Y. We read its “1 MB” as 1 MiB, the size that the OSU
   benchmarks use.
 
 sections:
@@ -75,7 +75,7 @@ discussion: >
   The original also reports that at twelve hops Z leads X by 60%, and offers no cause. We do not
   reproduce that: on a ring of the published length, no two routers along X are that far apart.
   Exactly half way round a ring, the two directions of a pair take opposite halves and share no
-  router, which is why the bidirectional rate rises again at the last point along Y and Z.
+  router, which is why the bidirectional rate rises again at the last point along Z.
 
 numbers:
   base_latency:

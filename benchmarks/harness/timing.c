@@ -8,6 +8,7 @@ enum {
     TICKS_PER_SAMPLE = 100, /* so the timer's error is at most 1% */
     MAX_SAMPLES = 1000000,
     TIMER_READS = 10000,
+    SHORT_WINDOW = 16,
 };
 static const double WARM_UP_SHARE = 0.1; /* of the budget, for the last round of the warm-up */
 
@@ -67,6 +68,10 @@ hm_result hm_time(const hm_loop *loop, const hm_point *point, MPI_Comm active,
     double least_s = TICKS_PER_SAMPLE * resolution_s;
     double iteration_s = warm_up(loop, point, active, least_s, WARM_UP_SHARE * options->budget_s);
     long batch = (long)fmax(1, ceil(least_s / iteration_s));
+    /* When both ranks send at once, one can run a message ahead, and iterations then alternate
+     * between short and long. A median of those would be one or the other. */
+    if (loop->directions == 2 && point->window < SHORT_WINDOW)
+        batch += batch % 2;
     double sample_s = (double)batch * iteration_s;
 
     /* Groups run for the same time, not the same count: a quick group that stopped early would

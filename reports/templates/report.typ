@@ -65,7 +65,7 @@
       let picture = if item.drawn { image(item.id + ".svg", width: 100%) } else {
         rect(width: 100%, inset: 2em, stroke: (dash: "dashed"))[Not measured]
       }
-      figure(picture, kind: image, caption: prose(item.caption))
+      figure(picture, kind: image, caption: prose(item.caption), placement: auto)
     } else if item.wide and item.rows.len() <= 36 {
       figure(tabulate(item), kind: table, caption: item.caption, scope: "parent", placement: auto)
     } else {

@@ -6,10 +6,7 @@ rule measure:
         touch(flow.output("job-{job}")),
     # A real measurement takes every core, so that no other job runs beside it.
     threads: lambda wildcards: 1 if flow.job(wildcards).target.simulated else workflow.cores
-    params:
-        step=flow.step,
-        what=flow.describe_job,
     message:
-        "Measuring {params.what}"
+        "Measuring {wildcards.job}"
     shell:
-        "{params.step:q} measure {output:q}"
+        "{STEP:q} measure {output:q}"

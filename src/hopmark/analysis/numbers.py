@@ -46,7 +46,7 @@ def in_words(items: Sequence[str]) -> str:
 
 
 def compute(number: Number, points: pd.DataFrame) -> Value:
-    where = {**number.where, "metric": [number.metric]}
+    where: dict[str, list[int | str]] = {**number.where, "metric": [number.metric]}
     chosen = select(points, where)
     complete = _covers(chosen, where)
     unit = str(chosen["unit"].iloc[0]) if len(chosen) else ""
@@ -58,7 +58,7 @@ def compute(number: Number, points: pd.DataFrame) -> Value:
     measured = chosen.dropna(subset=needed) if set(needed) <= set(chosen) else chosen.iloc[:0]
     complete &= len(measured) == len(chosen)
 
-    groups = measured.groupby(number.per or "metric", sort=False) if len(measured) else []
+    groups = measured.groupby(number.per if number.per in measured else "metric", sort=False)
     ranges = {
         units.format_size(int(str(name))) if number.per == "size_bytes" else str(name): ends
         for name, group in groups

@@ -30,8 +30,8 @@ def show_plans(plans: list[Plan], results: Results) -> None:
             table.add_column(name, justify="right")
         job_of = {p.key: n for n, job in enumerate(jobs, 1) if job.id == plan.id for p in job.parts}
         for part in plan.parts:
-            counts = (len(part.points), len(part.not_run), part.launches)
-            counts += (len(results.unfinished(plan.id, part)), part.nodes, part.ranks)
+            counts = [len(part.points), len(part.not_run), part.launches]
+            counts += [len(results.unfinished(plan.id, part)), part.nodes, part.ranks]
             cells = [f"{count:,}" for count in counts] + [str(job_of.get(part.key, "-"))]
             table.add_row(part.sweep, part.benchmark.name, *cells)
         console.print(table)

@@ -88,9 +88,12 @@ def scale_for(value: float, unit: str) -> tuple[float, str]:
     """The multiple of a base unit in which a value reads best."""
     if unit == "s":
         steps = [(1e-9, "ns"), (1e-6, "µs"), (1e-3, "ms"), (1.0, "s")]
-        value *= 10  # 0.2 µs, as the field writes it, rather than 200 ns
+        if 1e-7 <= abs(value) < 1e-6:
+            return steps[1]  # 0.2 µs, as the field writes it, rather than 200 ns
     elif unit == "B/s":
         steps = [(float(factor), f"{prefix}B/s") for prefix, factor in _SI.items()]
+    elif unit == "1/s":
+        steps = [(1.0, "a second"), (1e3, "thousand a second"), (1e6, "million a second")]
     elif unit == "%":
         return 0.01, "%"
     else:

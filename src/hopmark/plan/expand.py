@@ -124,7 +124,7 @@ class Expansion:
     def _read_rule(self, raw: Mapping[str, object]) -> dict[str, set[object]]:
         if not raw:
             raise ValueError("an empty rule would exclude every point. Name an axis.")
-        rule = {}
+        rule: dict[str, set[object]] = {}
         for key, given in raw.items():
             with inside(key):
                 if key == "pairs":

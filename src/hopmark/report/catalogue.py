@@ -11,7 +11,7 @@ from hopmark.core.errors import unknown
 from hopmark.core.files import digest, tree_digest
 from hopmark.core.workspace import BENCHMARKS, BUNDLED, REPORTS, Workspace
 from hopmark.core.yamlfile import Document
-from hopmark.spec.report import Figure, Number, Report
+from hopmark.spec.report import Report
 from hopmark.spec.target import name_of
 from hopmark.store.columns import HARNESS_METRICS, PLACEMENT_COLUMNS
 from hopmark.store.plans import Plan, RunId
@@ -58,7 +58,9 @@ def entries(defined: list[Definition], runs: Iterable[RunId]) -> list[Entry]:
     """The first target to get a report gets its plain name, and later ones NAME-TARGET."""
     found: dict[tuple[str, bool, str], Entry] = {}
     for run in runs:
-        covering = [d for d in defined if d.report.covers(run.study, run.target)]
+        covering: list[Definition | None] = [
+            d for d in defined if d.report.covers(run.study, run.target)
+        ]
         for definition in covering or [None]:
             name = definition.name if definition else run.study
             key = (name, definition is None, run.target)
@@ -89,7 +91,6 @@ def _check_names(definition: Definition, plans: list[Plan], workspace: Workspace
     metrics = {*HARNESS_METRICS, *(name for part in parts for name in part.benchmark.metrics)}
 
     numbers = [(("numbers", name), number) for name, number in report.numbers.items()]
-    query: Figure | Number
     for at, query in (*report.figures(), *numbers):
         named: list[tuple[tuple[str, ...], str, object, set[str]]] = []
         for key, value in query:

@@ -54,14 +54,14 @@ def chart(figure: Figure, points: pd.DataFrame, *, for_print: bool) -> dict[str,
         return channel("curve:N", scale=alt.Scale(domain=names, range=cycled), legend=legend)
 
     longest = max(map(len, names))
-    columns = max(1, min(4, (52 if for_print else 90) // (longest + 5)))
+    columns = max(1, min(4, (60 if for_print else 100) // (longest + 5)))
     legend = alt.Legend(title=None, orient="bottom", columns=columns, labelLimit=320)
     shown_legend = legend if len(names) > 1 else None
     title = f"{figure.y_title or _Y_TITLES.get(unit, figure.y[0])} ({unit_name})".removesuffix(
         " ()"
     )
     y_scale = alt.Scale(type="log", nice=False, padding=8) if logarithmic else alt.Scale(zero=True)
-    y_axis = alt.Axis(title=title, format=",~r", tickCount=5)
+    y_axis = alt.Axis(title=title, format=",~r", tickCount=5, labelOverlap=False)
     if logarithmic:
         y_axis["values"] = _log_ticks(data["y"].min(), data["y"].max())
 
@@ -71,9 +71,8 @@ def chart(figure: Figure, points: pd.DataFrame, *, for_print: bool) -> dict[str,
     band = base.mark_area().encode(
         y=alt.Y("low:Q", scale=y_scale, axis=y_axis), y2="high:Q", color=colour
     )
-    line = base.mark_line(strokeWidth=1.3).encode(
-        y=y, color=colour, strokeDash=by_curve(alt.StrokeDash, _DASHES, None)
-    )
+    dashes = by_curve(alt.StrokeDash, _DASHES, shown_legend)
+    line = base.mark_line(strokeWidth=1.3).encode(y=y, color=colour, strokeDash=dashes)
     dense = len(data) > 60 * len(names)
     marks = base.mark_point(filled=True, size=8 if dense else 34).encode(
         y=y, color=colour, shape=by_curve(alt.Shape, _SHAPES, shown_legend)
@@ -107,7 +106,14 @@ def chart(figure: Figure, points: pd.DataFrame, *, for_print: bool) -> dict[str,
             domainColor="#444",
             tickColor="#444",
         )
-        .configure_legend(labelFontSize=11, symbolOpacity=1, symbolSize=70, offset=8)
+        .configure_legend(
+            labelFontSize=11,
+            symbolOpacity=1,
+            symbolStrokeWidth=0,
+            columnPadding=12,
+            symbolSize=70,
+            offset=8,
+        )
     )
     spec: dict[str, Any] = figure_chart.to_dict()
     if stamp := _stamp(points):

@@ -4,7 +4,7 @@ import itertools
 
 import pandas as pd
 
-from hopmark.analysis.claims import Verdict, judge
+from hopmark.analysis.claims import HOLDS, Verdict, judge
 from hopmark.analysis.numbers import Value, compute
 from hopmark.analysis.summary import summarise
 from hopmark.core.units import counted
@@ -22,13 +22,13 @@ from hopmark.table.table import Table
 
 _TOOLS = {
     "smpi": "SimGrid and its MPI implementation, SMPI. simgrid.org.",
-    "hopmark": "Hopmark: declarative benchmarking for HPC interconnects. The manual, docs/method.md.",
+    "hopmark": "Hopmark: declarative benchmarking for HPC interconnects. docs/method.md.",
 }
 
 _ROLES = (
-    "A calibration had a parameter of the machine set from it, so it shows only that the model was "
-    "set up right. A prediction had none. An assumed claim is a prediction whose verdict turns on a "
-    "figure that nobody published."
+    "A calibration had a parameter of the machine set from it, so it shows only that the model "
+    "was set up right. A prediction had none. An assumed claim is a prediction whose verdict "
+    "turns on a figure that nobody published."
 )
 
 
@@ -131,25 +131,19 @@ class Composition:
 
     def byline(self) -> str:
         labels = ", ".join(dict.fromkeys(run.label for run in self._table.runs))
-        target = (
-            f"{self._target.title} ({self._target.name})"
-            if self._target.title != self._target.name
-            else self._target.name
-        )
+        names = dict.fromkeys((self._target.title, self._target.name))
+        target = " · target ".join(names)
         return " · ".join(filter(None, (target, f"label {labels}", facts.dates(self._table.rows))))
 
     def notices(self) -> list[str]:
         notices = ["All results are simulated."] * self._target.simulated
         if self._points["oversubscribed"].any():
             notices.append("Some measurements had more ranks than CPUs, and are marked.")
+        points = counted(self.point_count, "point")
         if self.failed:
-            notices.append(
-                f"{self.failed:,} of {counted(self.point_count, 'point')} failed or are missing."
-            )
+            notices.append(f"{self.failed:,} of {points} failed or are missing.")
         if self.not_run:
-            notices.append(
-                f"The target could not supply {self.not_run:,} of {counted(self.point_count, 'point')}."
-            )
+            notices.append(f"The target could not supply {self.not_run:,} of {points}.")
         return notices
 
     def _platform(self) -> list[Block]:
@@ -191,8 +185,10 @@ class Composition:
         ]
         header = ["Claim", "Role", "Quantity", "Published", "Obtained", "Verdict"]
         caption = "Published results beside " + ("simulated ones." if self._machine else "ours.")
-        held = sum(verdict.verdict == "holds" for verdict in self.verdicts)
-        text = f"Table {number} tests {counted(len(self.verdicts), 'claim')}; the number that hold is {held}."
+        held = sum(verdict.verdict == HOLDS for verdict in self.verdicts)
+        text = (
+            f"Table {number} tests the published claims. Holding: {held} of {len(self.verdicts)}."
+        )
         return [
             plain(f"{text} {_ROLES}"),
             TableBlock(number, caption, header, rows, [2], wide=True),
@@ -211,7 +207,8 @@ class Composition:
         blocks: list[Block] = []
         for run in self._table.runs:
             number = next(self._tables)
-            command = f"hopmark run --target {run.target.name} --study {run.study} --scale {run.scale} --label auto"
+            chosen = f"--target {run.target.name} --study {run.study} --scale {run.scale}"
+            command = f"hopmark run {chosen} --label auto"
             text = (
                 f"Table {number} tells where the data came from. To measure it again: `{command}`."
             )

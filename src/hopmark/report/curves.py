@@ -26,6 +26,7 @@ def curves(figure: Figure, points: pd.DataFrame, titles: Mapping[str, str]) -> p
     if figure.x not in chosen:
         return chosen.iloc[:0].assign(curve="")
     chosen = chosen.dropna(subset=[figure.x])
+    chosen = chosen.sort_values("metric", key=lambda name: name.map(figure.y.index), kind="stable")
     if chosen["unit"].nunique() > 1:
         raise BadValueError("these metrics differ in their units. Give each a figure.", "y")
     apart = telling_apart(chosen, figure.x)

@@ -20,7 +20,7 @@ def default_report(run: RunInfo, points: pd.DataFrame) -> Report:
     sections, numbers = default_sections(run.parts, points, taken=set())
     titles = list(dict.fromkeys(part.benchmark.title.lower() for part in run.parts))
     verb = "simulates" if run.target.simulated else "measures"
-    findings = [section.text.split("\n")[0] for section in sections[:4]]
+    findings = [section.text.partition(" See [@")[0] for section in sections[:4]]
     return Report.model_construct(
         title=run.title,
         studies=[run.study],
@@ -65,7 +65,7 @@ def default_sections(
         numbers[f"default.{stem}"] = Number.model_construct(metric=metric, where=telling)
         figures, left_out = _figures(stem, benchmark.title, metric, where, measured)
         cited = in_words([f"[@{figure.id}]" for figure in figures])
-        text = f"{title}{at} is {{default.{stem}}}.\nSee {cited}."
+        text = f"{title}{at} is {{default.{stem}}}. See {cited}."
         if left_out:
             text += f" {units.counted(left_out, 'further figure')} would be needed for all points;"
             text += " `hopmark export` prints them."

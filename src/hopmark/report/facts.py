@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from hopmark.analysis.numbers import in_words
 from hopmark.analysis.summary import median_interval, point_columns
 from hopmark.core import units
 from hopmark.core.files import digest
@@ -62,7 +61,9 @@ def _parameter(key: str, value: Any) -> str:
     if isinstance(value, SlowLinks):
         return f"1 in {value.every} at {units.format_setting(value.share, '%')}"
     if isinstance(value, dict):
-        return ", ".join(f"{units.format_setting(s, '%')} from {n}" for n, s in value.items())
+        return ", ".join(
+            f"{n}+:\N{NO-BREAK SPACE}{units.format_setting(s, '%')}" for n, s in value.items()
+        )
     unit = next((unit for end, unit in _PARAMETER_UNITS.items() if key.endswith(end)), "%")
     return units.format_setting(value, unit)
 
@@ -74,13 +75,13 @@ def method(table: Table) -> list[str]:
     if table.runs[0].target.deterministic:
         sampling = (
             "The benchmarks are the very sources that run on real machines, here under SimGrid's "
-            "SMPI. The simulation is deterministic, so each point ran once and has no interval."
+            "SMPI. The simulation is deterministic, so each point ran once, with no interval."
         )
     else:
-        launches = sorted({part.launches for part in parts})
+        counts = sorted({part.launches for part in parts})
         budgets = sorted({part.timing.budget_s for part in parts})
         sampling = (
-            f"Each point was measured in {' or '.join(units.counted(n, 'launch') for n in launches)}"
+            f"Each point was measured in {' or '.join(units.counted(n, 'launch') for n in counts)}"
             ", each a fresh start of MPI that took the points in a new random order. After a "
             "warm-up, a launch sampled a point for about "
             f"{' or '.join(units.format_setting(budget, 's') for budget in budgets)} and kept the "
@@ -149,17 +150,11 @@ def provenance(table: Table, run: RunInfo) -> list[list[str]]:
     if known.libraries:
         facts["libraries loaded"] = f"{len(known.libraries)}, with digest {digest(known.libraries)}"
     times = sorted(rows["measured_at"].dropna().unique())
+    allocations = units.counted(rows["allocation"].nunique(), "allocation")
     return [
         ["Study", f"{run.study}, at scale {run.scale}"],
         ["Label", run.label],
-        [
-            "Measured",
-            in_words(list(dict.fromkeys(times[:1] + times[-1:]))).replace(" and ", " to ")
-            or "not yet",
-        ],
-        [
-            "Records",
-            f"{rows['record'].nunique()}, from {units.counted(rows['allocation'].nunique(), 'allocation')}",
-        ],
+        ["Measured", " to ".join(dict.fromkeys(times[:1] + times[-1:])) or "not yet"],
+        ["Records", f"{rows['record'].nunique()}, from {allocations}"],
         *([_name(fact), value] for fact, value in facts.items()),
     ]

@@ -28,7 +28,9 @@ _PAPER_FONT = "Libertinus Serif"
 def render(entry: Entry, table: Table, reports: Path, state: str) -> None:
     """The folder replaces the report's earlier one only once it is whole."""
     try:
-        made = Composition(entry.definition and entry.definition.report, table.of(entry.runs))
+        made = Composition(
+            entry.definition.report if entry.definition else None, table.of(entry.runs)
+        )
     except BadValueError as error:
         if entry.definition is None:
             raise
@@ -44,7 +46,7 @@ def render(entry: Entry, table: Table, reports: Path, state: str) -> None:
             paper=paper,
             images={name: data_url(svg) for name, svg in svgs.items()},
             has_claims=bool(made.verdicts),
-            vega=vl_convert.javascript_bundle().replace("</script", "<\\/script"),
+            vega=_vega().replace("</script", "<\\/script"),
         )
         _write(folder / "index.html", html)
         (folder / "report.pdf").write_bytes(_pdf(paper, svgs))
@@ -57,6 +59,10 @@ def render(entry: Entry, table: Table, reports: Path, state: str) -> None:
             "claims": Counter(f"{v.claim.role}:{v.verdict}" for v in made.verdicts),
         }
         _write(folder / SUMMARY, json.dumps(summary, indent=2) + "\n")
+
+
+def _vega() -> str:
+    return vl_convert.javascript_bundle()  # type: ignore[call-arg]  # its stub lacks the default
 
 
 def _write(path: Path, text: str) -> None:

@@ -15,7 +15,6 @@ from hopmark.store.records import Provenance
 # Reports get published, so only variables that tune communication are kept.
 _ALLOWED = re.compile(
     r"(OMPI_MCA|PMIX_MCA|UCX|UCC|FI|MPICH|MPIR_CVAR|I_MPI|MV2|PSM2|PSM3|HCOLL|NCCL|SHMEM)_.*"
-    r"|OMP_NUM_THREADS"
 )
 _SECRET = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH", re.IGNORECASE)
 _COMPONENT = re.compile(r"mca_(pml|mtl|btl)_(\w+)\.so")

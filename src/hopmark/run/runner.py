@@ -37,7 +37,7 @@ class Runner:
         self, job: Plan, results: Results, allocation_id: str, tell: Callable[[str], None]
     ) -> None:
         self._job, self._results, self._allocation_id = job, results, allocation_id
-        self._tell = lambda text: tell(f"{job.study} on {job.target.name}: {text}")
+        self._listener = tell
         self._told_at = time.monotonic()
         self._owners = Owners()
         self._hangs: Counter[tuple[str, int]] = Counter()
@@ -69,6 +69,9 @@ class Runner:
                 else:
                     left = format_duration(spent_s / done * (len(todo) - done))
                     self._now_and_then(f"{news}, about {left} to go")
+
+    def _tell(self, text: str) -> None:
+        self._listener(f"{self._job.study} on {self._job.target.name}: {text}")
 
     def _waiting(self) -> None:
         self._now_and_then("waiting for another run to finish measuring on this machine")

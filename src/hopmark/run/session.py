@@ -2,9 +2,12 @@
 
 import json
 import os
+import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from hopmark.core.console import say
@@ -23,18 +26,34 @@ def progress_path(marker: Path) -> Path:
 
 
 def run_session(job: Plan, marker: Path) -> None:
-    """Failures are left to the records and the final verdict, so that the report is still made."""
-    prefix = marker.with_suffix(".reframe")
-    prefix.mkdir(exist_ok=True)
+    """A point's failure is left to the records and the verdict, so the report is still made."""
+    sweeps = list(dict.fromkeys(part.sweep for part in job.parts))
+    temporary = tempfile.gettempdir()
     order = {
         "command": [*HOPMARK, "step", "launch", str(marker)],
-        "sweeps": list(dict.fromkeys(part.sweep for part in job.parts)),
+        "sweeps": sweeps,
         "folder": str(Path.cwd()),
-        "tmpdir": tempfile.gettempdir(),
+        "tmpdir": temporary,
     }
+    log = marker.with_suffix(".log")
+    # ReFrame cannot start a script whose path has a space, as the results folder's may.
+    plain = temporary if shlex.quote(temporary) == temporary else "/tmp"
+    with tempfile.TemporaryDirectory(prefix="hopmark-reframe-", dir=plain) as name:
+        prefix = Path(name)
+        _reframe(prefix, json.dumps(order), log, progress_path(marker))
+        errors = "".join(p.read_text(errors="replace") for p in prefix.glob("*/**/rfm_job.err"))
+        if not errors and _cases_that_ran(prefix / "report.json") == len(sweeps):
+            return
+        shutil.copytree(prefix, marker.with_suffix(".reframe"), dirs_exist_ok=True)
+    tail = "\n".join((errors or log.read_text(errors="replace")).splitlines()[-_LOG_LINES_SHOWN:])
+    raise HopmarkError(f"the ReFrame session broke off; see {shown(log)}:\n{tail}")
+
+
+def _reframe(prefix: Path, order: str, log: Path, progress_file: Path) -> None:
     adopt_runners()
     # A site's own ReFrame settings would submit a job from within this one.
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("RFM_")}
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("RFM_")}
+    environment |= {"HOPMARK_JOB": order, "TMPDIR": str(prefix)}  # where it leaves its own log
     command = [sys.executable, str(Path(sys.executable).with_name("reframe")), "--nocolor", "--run"]
     command += [
         "-C",
@@ -44,15 +63,14 @@ def run_session(job: Plan, marker: Path) -> None:
     ]
     command += ["--exec-policy=serial", "--prefix=.", "--report-file=report.json"]
 
-    progress_path(marker).touch()
-    log = prefix / "session.log"
+    progress_file.touch()
     with (
         log.open("w") as output,
-        progress_path(marker).open() as progress,
+        progress_file.open(encoding="utf-8") as progress,
         subprocess.Popen(
             command,
             cwd=prefix,
-            env=environment | {"HOPMARK_JOB": json.dumps(order), "TMPDIR": str(prefix)},  # for its log
+            env=environment,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,
@@ -60,18 +78,16 @@ def run_session(job: Plan, marker: Path) -> None:
         ) as reframe,
     ):
         # ReFrame keeps its cases' output to itself, so the runner's progress comes by a file.
-        running = True
-        while running:
-            try:
-                running = reframe.wait(_RELAY_S) is None
-            except subprocess.TimeoutExpired:
-                running = True
+        while reframe.returncode is None:
+            with suppress(subprocess.TimeoutExpired):
+                reframe.wait(_RELAY_S)
             for line in progress.readlines():
                 say(line.rstrip())
-    # The runner's own troubles are on record by now. What remains is a crash, or a session that
-    # ran no check, which ReFrame counts as a pass.
-    errors = [path.read_text(errors="replace") for path in prefix.glob("*/**/rfm_job.err")]
-    if any(errors) or not errors:
-        lines = ("".join(errors) or log.read_text(errors="replace")).splitlines()
-        tail = "\n".join(lines[-_LOG_LINES_SHOWN:])
-        raise HopmarkError(f"the ReFrame session in {shown(prefix)} broke off:\n{tail}")
+
+
+def _cases_that_ran(report: Path) -> int:
+    """ReFrame's exit status will not do: it passes a session that has no case."""
+    with suppress(OSError, ValueError, LookupError):
+        cases = json.loads(report.read_bytes())["runs"][-1]["testcases"]
+        return sum(case["result"] == "pass" or case["fail_phase"] == "sanity" for case in cases)
+    return 0

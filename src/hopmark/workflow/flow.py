@@ -22,6 +22,7 @@ from hopmark.core.workspace import HOPMARK, Workspace
 from hopmark.plan.jobs import pack
 from hopmark.plan.planner import make_plans
 from hopmark.report import catalogue
+from hopmark.report.html import write_index
 from hopmark.run.company import adopt_runners
 from hopmark.spec.config import Request
 from hopmark.store.plans import Plan
@@ -29,16 +30,19 @@ from hopmark.store.results import Results
 from hopmark.table import freshness
 from hopmark.workflow.verdict import announce
 
+STEP = (*HOPMARK, "step")
+
 
 class Flow:
-    step = (*HOPMARK, "step")
-
     def __init__(self, request: Request) -> None:
         self._started = datetime.now(UTC)
         self._results = results = Results(request.results)
         self._run = f"{self._started:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}"
         self._plans = make_plans(request)
-        self._jobs = {str(n): job for n, job in enumerate(pack(self._plans, results), start=1)}
+        self._jobs = {
+            f"{n}-{job.study}-on-{job.target.name}": job
+            for n, job in enumerate(pack(self._plans, results), start=1)
+        }
 
         self._defined = catalogue.checked_definitions(request.workspace, self._plans)
         changed = {plan.id for plan in self._plans if not results.holds(plan)}
@@ -69,11 +73,6 @@ class Flow:
     def job(self, wildcards: Any) -> Plan:
         return self._jobs[wildcards.job]
 
-    def describe_job(self, wildcards: Any) -> str:
-        job = self.job(wildcards)
-        sweeps = ", ".join(dict.fromkeys(part.sweep for part in job.parts))
-        return f"{job.study} ({sweeps}) on {job.target.name}"
-
     def build_for(self, wildcards: Any) -> list[str]:
         key = self.job(wildcards).build
         return [] if is_built(self._results, key) else [self.marker(f"build-{key}")]
@@ -100,7 +99,9 @@ class Flow:
     def finish(self) -> None:
         work = self._results.work / self._run
         try:
-            status = announce(self._plans, self._results, self._defined, work, self._started)
+            entries = catalogue.entries(self._defined, self._results.latest_runs())
+            write_index(entries, self._results.reports)
+            status = announce(self._plans, self._results, entries, work, self._started)
         except (HopmarkError, OSError) as error:
             status = complain(error)
         if status:

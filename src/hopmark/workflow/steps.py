@@ -61,21 +61,12 @@ def _report(marker: Path, results: Results, name: str) -> None:
             render(entry, refresh(results), results.reports, state)
 
 
-def _index(marker: Path, results: Results) -> None:
-    from hopmark.report import catalogue
-    from hopmark.report.html import write_index
-
-    defined = catalogue.definitions(Workspace.around(Path.cwd()))
-    write_index(catalogue.entries(defined, results.latest_runs()), results.reports)
-
-
 _STEPS: dict[str, Callable[..., None]] = {
     "build": _build,
     "measure": _measure,
     "launch": _launch,
     "table": _table,
     "report": _report,
-    "index": _index,
 }
 
 

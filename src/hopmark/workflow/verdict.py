@@ -7,7 +7,7 @@ from pathlib import Path
 from hopmark.core.console import say
 from hopmark.core.errors import FAILED, shown
 from hopmark.core.units import counted, format_duration, format_size
-from hopmark.report import catalogue
+from hopmark.report.catalogue import Entry
 from hopmark.store.columns import OK
 from hopmark.store.plans import Part, Plan
 from hopmark.store.records import Record
@@ -19,7 +19,7 @@ _MAX_LISTED = 8
 def announce(
     plans: list[Plan],
     results: Results,
-    defined: list[catalogue.Definition],
+    entries: list[Entry],
     work: Path,
     started: datetime,
 ) -> int:
@@ -29,7 +29,7 @@ def announce(
     problems = read_problems(work)
     for text in dict.fromkeys(text for _, text in problems):
         say(f"error: {text}")
-    for entry in catalogue.entries(defined, results.latest_runs()):
+    for entry in entries:
         summary = entry.summary(results.reports)
         if summary and any(plan.id in entry.runs for plan in plans):
             verdicts: Counter[str] = Counter()

@@ -1,0 +1,1 @@
+"""`make bench`: Hopmark's own speed and accuracy, as ratios within one run."""

@@ -1,0 +1,31 @@
+"""Run every module of this package that has a `run`, or those named."""
+
+import importlib
+import pkgutil
+import sys
+import tempfile
+from pathlib import Path
+
+import bench
+from bench.support import Finding
+
+
+def main(names: list[str]) -> int:
+    found = (module.name for module in pkgutil.iter_modules(bench.__path__))
+    known = [name for name in found if name not in ("__main__", "support")]
+    if not set(names) <= set(known):
+        print(f"Choose from: {', '.join(known)}", file=sys.stderr)
+        return 2
+    met = True
+    for name in names or known:
+        module = importlib.import_module(f"bench.{name}")
+        print(f"{name}: {module.__doc__}".splitlines()[0], flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            finding: Finding
+            for finding in module.run(Path(folder)):
+                print(f"  {finding}", flush=True)
+                met &= finding.met
+    return 0 if met else 1
+
+
+sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,98 @@
+"""our ping-pong beside NetPIPE's, in turn, on the same MPI and binding.
+
+NetPIPE sends from the buffer that it last received into, so ours runs with `buffers: shared`.
+"""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from bench.support import Finding, interval, seconds
+from hopmark.build.cmake import build
+from hopmark.core.units import format_size, format_value
+from hopmark.core.workspace import Workspace
+from hopmark.plan.planner import make_plans
+from hopmark.plan.resources import allocation_of
+from hopmark.run.launch import Launch
+from hopmark.run.local import LocalLauncher
+from hopmark.spec.config import Request
+from hopmark.spec.site import Site
+from hopmark.spec.target import Target
+from hopmark.store.plans import Part
+from hopmark.store.results import Results
+
+PAIRS = 40
+SWEEPS = 3
+STUDY = """
+sweeps:
+  - {benchmark: latency, buffers: shared, size: 8 B}
+  - {benchmark: latency, buffers: shared, size: 1 MiB}
+  - {benchmark: latency, buffers: shared, size: {from: 1 B, to: 4 MiB, factor: 2}}
+"""
+
+
+class Rivals:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        (folder / "rivals.yaml").write_text(STUDY)
+        asked = {"study": "rivals.yaml", "target": "localhost"}
+        (self.plan,) = make_plans(Request(Workspace(folder), asked))
+        self._results = Results(folder / "results")
+        build(self._results, self.plan.build)
+        self._launcher = LocalLauncher(Site())
+
+    def _launch(self, part: Part) -> Launch:
+        program = self._results.build(self.plan.build) / "bin" / part.program
+        allocation = allocation_of(Target.thaw(self.plan.target), oversubscribe=False)
+        return Launch(part, program, self._launcher, allocation, lambda done: None)
+
+    def ours(self, part: Part) -> float:
+        """The one-way time of the first point."""
+        launch = self._launch(part)
+        launch.measure(list(range(len(part.points))))
+        assert all(result.status == "ok" for result in launch.results.values()), launch.log
+        return launch.results[0].times[0].median_s
+
+    def theirs(self, part: Part) -> float:
+        """`-p 0` leaves out the sizes three bytes to either side, which we do not measure."""
+        sizes = [int(point["size_bytes"]) for point in part.points]
+        program = Path(shutil.which("NPopenmpi") or "NPopenmpi")
+        command = self._launcher.command(self._launch(part).slots, program, self._folder)
+        words = [*command.words, "-p", "0", "-l", str(min(sizes)), "-u", str(max(sizes))]
+        environment = os.environ | command.environment
+        subprocess.run(words, cwd=self._folder, env=environment, check=True, capture_output=True)
+        # Its seconds have too few digits. Its rate is in units of 2^20 bits a second.
+        size, rate, _ = (self._folder / "np.out").read_text().splitlines()[0].split()
+        return 8 * int(size) / (float(rate) * 2**20)
+
+
+def run(folder: Path) -> Iterator[Finding]:
+    rivals = Rivals(folder)
+    *single, sweep = rivals.plan.parts
+    for part in single:
+        pairs = []
+        for turn in range(PAIRS):
+            order = (rivals.ours, rivals.theirs)[:: -1 if turn % 2 else 1]
+            times = {measure: measure(part) for measure in order}
+            pairs.append((times[rivals.ours], times[rivals.theirs]))
+        low, middle, high = interval([ours / theirs for ours, theirs in pairs])
+        both = " and ".join(format_value(median(side), "s") for side in zip(*pairs, strict=True))
+        yield Finding(
+            f"one-way time at {format_size(int(part.points[0]['size_bytes']))}, ours over theirs",
+            f"{middle:.3f} ({low:.3f}–{high:.3f}) over {PAIRS} pairs; medians {both}",
+            "the interval overlaps 0.95–1.05",
+            low <= 1.05 and high >= 0.95,
+        )
+
+    walls = [
+        (seconds(partial(rivals.ours, sweep)), seconds(partial(rivals.theirs, sweep)))
+        for _ in range(SWEEPS)
+    ]
+    ratio = median(ours / theirs for ours, theirs in walls)
+    both = " and ".join(f"{median(side):.2f} s" for side in zip(*walls, strict=True))
+    what = "a launch over 1 B–4 MiB, ours over theirs"
+    yield Finding(what, f"{ratio:.3f}; medians {both}", "at most 0.2", ratio <= 0.2)

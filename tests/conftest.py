@@ -1,0 +1,66 @@
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from folder import Folder
+from hopmark.build.cmake import build
+from hopmark.plan.resources import usable_cpus
+from hopmark.plan.sources import build_key
+from hopmark.store.results import Results
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "real: measures with real MPI, which takes two CPUs")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("real") and usable_cpus() < 2:
+        pytest.skip("two ranks of real MPI need two CPUs")
+
+
+@pytest.fixture(scope="session")
+def builds(tmp_path_factory):
+    """Compiled once, and copied to each test that runs something."""
+    results = Results(tmp_path_factory.mktemp("built"))
+    for simulated in (False, True):
+        build(results, build_key(simulated))
+    return results.root / "builds"
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty study folder, with a space in its name."""
+    made = Folder(tmp_path / "my study")
+    monkeypatch.chdir(made.root)
+    for name in [name for name in os.environ if name.startswith(("HOPMARK_", "SLURM_"))]:
+        monkeypatch.delenv(name)
+    return made
+
+
+@pytest.fixture
+def built(folder, builds):
+    return folder.with_builds(builds)
+
+
+@pytest.fixture(scope="session")
+def fault_library(tmp_path_factory):
+    library = tmp_path_factory.mktemp("faults") / "faults.so"
+    source = Path(__file__).with_name("faults.c")
+    flags = ["-shared", "-fPIC", "-Wall", "-Wextra", "-Werror"]
+    subprocess.run(["mpicc", *flags, source, "-o", library, "-lm"], check=True)
+    return library
+
+
+@pytest.fixture
+def fault(built, fault_library):
+    """A file that says how the ranks of the site `faulty` misbehave; see faults.c."""
+    file = built.write("fault.txt", "")
+    environment = f"{{LD_PRELOAD: '{fault_library}', FAULT_FILE: '{file}'}}"
+    built.write("config/sites/faulty.yaml", f"environment: {environment}")
+    return file

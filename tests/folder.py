@@ -1,0 +1,91 @@
+"""A user's study folder, for tests to work in."""
+
+import io
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pandas as pd
+
+from hopmark import load_table
+from hopmark.core.workspace import BUNDLED, Workspace
+from hopmark.plan.jobs import pack
+from hopmark.plan.planner import make_plans
+from hopmark.run.runner import Runner
+from hopmark.spec.config import Request
+from hopmark.store.records import Record
+from hopmark.store.results import Results
+
+BIN = Path(sys.executable).parent
+
+
+class Folder:
+    def __init__(self, root):
+        self.root = root
+        self.results = Results(root / "results")
+        (root / "config/studies").mkdir(parents=True, exist_ok=True)
+
+    def with_builds(self, builds):
+        shutil.copytree(builds, self.results.root / "builds", dirs_exist_ok=True)
+        return self
+
+    def write(self, name, text):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"))
+        return path
+
+    def study(self, text, name="mine"):
+        return self.write(f"config/studies/{name}.yaml", text)
+
+    def edited_copy(self, bundled, name, *changes):
+        """A copy of a bundled file, with pairs of old and new text."""
+        text = (BUNDLED / bundled).read_text()
+        for old, new in changes:
+            assert old in text
+            text = text.replace(old, new)
+        return self.write(name, text)
+
+    def plan(self, target="gemini", study="mine", **settings):
+        asked = {"target": str(target), "study": study, **settings}
+        (plan,) = make_plans(Request(Workspace(self.root), asked))
+        return plan
+
+    def measure(self, target="gemini", study="mine", **settings):
+        """The runner alone, without Snakemake and ReFrame. Returns the run's table."""
+        plan = self.plan(target, study, **settings)
+        self.results.save_plan(plan)
+        for job in pack([plan], self.results):
+            Runner(job, self.results, "test", print).run(job.parts)
+        return load_table(self.results.root, **plan.id._asdict())
+
+    def command(self, program, *arguments, status=0, **options):
+        words = [BIN / program, *arguments]
+        done = subprocess.run(words, cwd=self.root, capture_output=True, text=True, **options)
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    def hopmark(self, *arguments, **options):
+        return self.command("hopmark", *arguments, **options)
+
+    def export(self, *arguments):
+        return pd.read_csv(io.StringIO(self.hopmark("export", *arguments).stdout))
+
+    def record_files(self):
+        """The content of each, by path within the results."""
+        paths = sorted(self.results.root.glob("records/*/*/*/launch-*.json"))
+        return {str(path.relative_to(self.results.root)): path.read_bytes() for path in paths}
+
+    def records(self):
+        return [Record.read(self.results.root / name) for name in self.record_files()]
+
+
+def value(table, metric="time", **where):
+    """The one value that a selection leaves."""
+    for column, wanted in {"metric": metric, **where}.items():
+        table = table[table[column] == wanted]
+    (found,) = table["value"]
+    return found

@@ -1,0 +1,124 @@
+import os
+import re
+import subprocess
+
+import pandas as pd
+import pytest
+from pypdf import PdfReader
+
+from folder import Folder
+
+GEMINI = "simulators/machines/gemini.yaml"
+
+
+def pdf_text(report):
+    pages = PdfReader(report / "report.pdf").pages
+    return " ".join(" ".join(page.extract_text() for page in pages).split())
+
+
+def in_browser(page, scratch):
+    """The page after its scripts have run, with every name failing to resolve, and the console."""
+    words = ["chromium", "--headless", "--disable-gpu", "--no-first-run", "--disable-quic"]
+    words += ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    words += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={scratch}"]
+    words += ["--no-sandbox"] * (os.geteuid() == 0)
+    words += ["--enable-logging=stderr", "--virtual-time-budget=10000", "--dump-dom", page.as_uri()]
+    done = subprocess.run(words, capture_output=True, text=True, check=True, timeout=120)
+    return done.stdout, [line for line in done.stderr.splitlines() if ":CONSOLE" in line]
+
+
+@pytest.fixture(scope="module")
+def slower(tmp_path_factory, builds):
+    """The hops study on a Gemini whose routers take twice as long."""
+    folder = Folder(tmp_path_factory.mktemp("slower")).with_builds(builds)
+    machine = folder.edited_copy(GEMINI, "gemini-slow.yaml", ("0.1 us", "0.2 us"))
+    sizes = ("[8 B, 64 B, 512 B, 4 KiB, 32 KiB, 256 KiB, 1 MiB, 4 MiB]", "[1 MiB, 4 MiB]")
+    folder.edited_copy("config/studies/hops.yaml", "config/studies/hops.yaml", sizes)
+    folder.measure(machine, "hops")
+    folder.hopmark("report")
+    return folder
+
+
+def test_prose_and_verdicts_follow_the_data(slower):
+    report = slower.results.reports / "gemini"
+    claims = pd.read_csv(report / "claims.csv").set_index("id")
+    assert claims["verdict"].to_dict() == {
+        "G1": "misses",
+        "G2": "holds",
+        "G3": "holds",
+        "G4": "holds",
+    }
+    assert "0.201 µs more for each hop" in pdf_text(report)
+    assert "0.201\N{NO-BREAK SPACE}µs more for each hop" in (report / "index.html").read_text()
+
+
+def test_the_pdf_has_the_parts_of_a_paper(slower):
+    text = pdf_text(slower.results.reports / "gemini")
+    parts = ["Abstract", "Platform", "Method", "Figure 4", "Claims", "Provenance", "References"]
+    assert [part for part in parts if part not in text] == []
+    assert "is longer than 11 hops" in text
+
+
+def test_each_figure_is_saved_three_ways_and_labelled_simulated(slower):
+    figures = slower.results.reports / "gemini/figures"
+    for name in ("latency", "unidirectional", "bidirectional", "sizes"):
+        assert "Simulated: gemini-slow" in (figures / f"{name}.svg").read_text()
+        assert (figures / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+        assert pd.read_csv(figures / f"{name}.csv")["simulated"].all()
+    assert ">4 MiB<" in (figures / "sizes.svg").read_text()
+
+
+def test_the_page_draws_live_charts_with_no_network(slower, tmp_path):
+    dom, console = in_browser(slower.results.reports / "gemini/index.html", tmp_path)
+    assert console == []
+    assert len(re.findall(r'<svg [^>]*class="marks"', dom)) == 4
+
+
+def test_rendering_again_gives_the_same_bytes(slower, tmp_path):
+    def contents(root):
+        return {p.relative_to(root): p.read_bytes() for p in root.rglob("*") if p.is_file()}
+
+    slower.hopmark("report", "--output", tmp_path / "again")
+    assert contents(tmp_path / "again") == contents(slower.results.reports)
+
+
+def test_a_study_without_a_report_gets_one_for_each_target(built):
+    built.study("""
+        sweeps:
+          - {benchmark: latency, size: 8, pairs: {hops: 1..4, along: [x, z]}}
+          - {benchmark: multipair, size: [0, 8, 1 MiB], pairs: {hops: 0, count: [1, 2]}}
+    """)
+    built.measure()
+    built.measure(built.edited_copy(GEMINI, "copy.yaml"))
+    built.hopmark("report")
+    figures = built.results.reports / "mine/figures"
+    assert set(pd.read_csv(figures / "latency.csv")["curve"]) == {"along X", "along Z"}
+    assert "Hops between routers" in (figures / "latency.svg").read_text()
+    assert pd.read_csv(figures / "multipair.csv")["curve"].nunique() == 2
+    assert "1.60–1.91 µs" in pdf_text(built.results.reports / "mine")
+    assert 'href="mine-copy/index.html"' in (built.results.reports / "index.html").read_text()
+
+
+@pytest.mark.real
+def test_real_measurements_get_bands_with_their_true_confidence(built):
+    built.study("launches: 3\nbudget: 1 ms\nsweeps: [{benchmark: latency, size: [8, 64]}]")
+    built.measure("localhost")
+    built.hopmark("report")
+    report = built.results.reports / "mine"
+    assert "bands are 75% con" in pdf_text(report)
+    assert "mark-area" in (report / "figures/latency.svg").read_text()
+    assert "imulated" not in pdf_text(report)
+
+
+def test_markup_in_a_title_stays_text(built, tmp_path):
+    title = "</script><script>console.log(1)</script> #panic() *x* {{ 7 * 7 }} {peak}"
+    built.study(
+        f"title: '{title}'\ndescription: '{title}'\nsweeps: [{{benchmark: latency, size: 8}}]"
+    )
+    built.measure()
+    built.hopmark("report")
+    assert "#panic() *x* {{ 7 * 7 }} {peak}" in pdf_text(built.results.reports / "mine")
+    for page in ("index.html", "mine/index.html"):
+        dom, console = in_browser(built.results.reports / page, tmp_path)
+        assert console == []
+        assert "&lt;script&gt;console.log(1)" in dom

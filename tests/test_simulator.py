@@ -1,0 +1,114 @@
+"""The real benchmarks under the real SimGrid, against arithmetic on the machine file."""
+
+import pytest
+from pytest import approx
+
+from folder import value
+
+GEMINI = "simulators/machines/gemini.yaml"
+PAYLOAD = 0.853
+EVERY_LOOP = "[latency, pingpong, exchange, bandwidth, bibandwidth, multipair]"
+
+
+def test_latency_follows_the_hop_count_of_the_topology_model(built):
+    built.study(
+        "sweeps: [{benchmark: latency, size: 0, pairs: [within-node, {hops: [0, 1, 13, 35]}]}]"
+    )
+    table = built.measure()
+    assert value(table, placement="within-node") == approx(0.7e-6, rel=0.01)
+    for hops in (0, 1, 13, 35):
+        assert value(table, hops=hops) == approx(1.5e-6 + hops * 1e-7, rel=0.005)
+
+
+def test_halving_a_link_rate_halves_the_rate_only_where_that_link_is_the_bottleneck(built):
+    built.study(
+        "sweeps: [{benchmark: bandwidth, size: 4 MiB, pairs: {hops: [1, 5], along: [x, y]}}]"
+    )
+    whole = built.measure()
+    halved = built.measure(built.edited_copy(GEMINI, "halved.yaml", ("4.68 GB/s", "2.34 GB/s")))
+    for hops in (1, 5):
+        for along, ratio in (("y", 0.5), ("x", 1)):
+            before, after = (value(t, "bandwidth", hops=hops, along=along) for t in (whole, halved))
+            assert after / before == approx(ratio, rel=0.002)
+    assert value(whole, "bandwidth", hops=1, along="y") == approx(4.68e9 * PAYLOAD, rel=0.002)
+    # The fifth link along Y is a slow one, and routes of five hops attain 70%.
+    assert value(whole, "bandwidth", hops=5, along="y") == approx(
+        4.68e9 * PAYLOAD * 0.8 * 0.7, rel=0.002
+    )
+
+
+def test_simulated_results_repeat_exactly_and_run_once(built):
+    built.study(
+        f"launches: 5\nsweeps: [{{benchmark: {EVERY_LOOP}, size: [8, 1 MiB], pairs: {{hops: 3}}}}]"
+    )
+    first, second = built.measure(label="one"), built.measure(label="two")
+    assert first["value"].tolist() == second["value"].tolist()
+    assert set(first["launch"]) == {1}
+    assert first["simulated"].all()
+
+
+def test_each_loop_counts_its_directions(built):
+    built.study(
+        f"check: true\nsweeps: [{{benchmark: {EVERY_LOOP}, size: 4 MiB, pairs: {{hops: 0}}}}]"
+    )
+    table = built.measure()
+    assert table["checked"].all()
+    assert value(table, benchmark="latency") == approx(4 * 2**20 / 8e9, rel=0.01)
+    for benchmark, rate in {
+        "pingpong": 8e9,
+        "bandwidth": 8e9,
+        "exchange": 16e9,
+        "bibandwidth": 16e9,
+    }.items():
+        assert value(table, "bandwidth", benchmark=benchmark) == approx(rate, rel=0.01)
+
+
+def test_an_exchange_of_eager_messages_stays_within_the_link(built):
+    built.study("sweeps: [{benchmark: exchange, size: 4 KiB, pairs: within-node}]")
+    assert 5e9 < value(built.measure(), "bandwidth") <= 10e9
+
+
+def test_a_window_hides_latency_until_the_overhead_binds(built):
+    built.study("sweeps: [{benchmark: bandwidth, size: 8, window: [1, 1024], pairs: {hops: 0}}]")
+    table = built.measure()
+    assert value(table, window=1) == approx(2 * 1.5e-6, rel=0.01)  # the message, then the reply
+    assert value(table, window=1024) == approx(0.3e-6, rel=0.02)
+
+
+def test_pairs_at_once_share_their_nodes_injection(built):
+    built.study("""
+        sweeps:
+          - benchmark: multipair
+            loop: bandwidth
+            size: 1 MiB
+            pairs: {pattern: xor, ranks: [2, 8], per_node: [1, 4]}
+            zip: [ranks, per_node]
+    """)
+    table = built.measure()
+    for pairs in (1, 4):
+        assert value(table, "bandwidth", pair_count=pairs) == approx(8e9 / pairs, rel=0.01)
+        assert value(table, "aggregate_bandwidth", pair_count=pairs) == approx(8e9, rel=0.01)
+
+
+def test_a_quick_pair_keeps_going_as_long_as_a_slow_one(built):
+    built.study("""
+        sweeps:
+          - benchmark: multipair
+            loop: pingpong
+            size: 8
+            pairs: {given: [[0, 1], [2, 40]], per_node: 2}
+    """)
+    table = built.measure()
+    quick, slow = built.records()[0].results[0].times
+    assert quick.samples > 3 * slow.samples
+    assert value(table, "time_slowest") == slow.median_s
+    assert value(table) == approx((quick.median_s + slow.median_s) / 2)
+
+
+@pytest.mark.parametrize(("limit", "share"), [("150%", 0.75), ("200%", 1)])
+def test_the_bidirectional_loss_comes_from_the_transit_limit(built, limit, share):
+    built.study("sweeps: [{benchmark: bibandwidth, size: 1 MiB, pairs: {hops: [1, 2], along: z}}]")
+    table = built.measure(built.edited_copy(GEMINI, "m.yaml", ("150%", limit)))
+    assert value(table, "bandwidth", hops=2) / value(table, "bandwidth", hops=1) == approx(
+        share, rel=0.002
+    )

@@ -1,0 +1,195 @@
+"""The whole way through, by the commands that users type."""
+
+import os
+import shutil
+import signal
+import subprocess
+import time
+
+import pandas as pd
+import psutil
+import pytest
+
+from folder import BIN, Folder
+from hopmark.core.workspace import BUNDLED
+
+SNAKEMAKE = ("snakemake", "--cores", "2", "--snakefile", BUNDLED / "Snakefile")
+TWO_SWEEPS = """
+    sweeps:
+      - {name: short, benchmark: latency, size: [8, 64]}
+      - {name: long, benchmark: bandwidth, size: [1 MiB, 2 MiB]}
+"""
+REPORT = """
+    title: Mine
+    studies: mine
+    abstract: Text.
+    sections:
+      - title: Results
+        figures: [{id: all, caption: Before., y: time}]
+"""
+
+
+def dates(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.results.reports.glob("*/report.pdf")}
+
+
+@pytest.mark.real
+def test_the_default_run_measures_both_targets_and_a_second_one_nothing(folder):
+    done = folder.command(*SNAKEMAKE)
+    assert done.stdout.splitlines()[-1] == "results/reports/index.html"
+    assert "launches in" in done.stderr
+
+    table = folder.export()
+    assert list(table)[:7] == [
+        "benchmark",
+        "launch",
+        "size_bytes",
+        "metric",
+        "value",
+        "unit",
+        "status",
+    ]
+    assert set(table["unit"]) == {"s", "B/s", "1/s"}
+    runs = table.groupby(["study", "target", "simulated"])["status"].agg(set).to_dict()
+    assert runs == {
+        ("pingpong", "localhost", False): {"ok"},
+        ("hops", "gemini", True): {"ok", "not run"},
+    }
+    assert len(pd.read_parquet(folder.results.table)) == len(table)
+    claims = pd.read_csv(folder.results.reports / "gemini/claims.csv").set_index("id")
+    assert claims["verdict"].to_dict() == dict.fromkeys(["G1", "G2", "G3", "G4"], "holds")
+    assert set(claims["role"]) == {"calibration"}
+    for page in folder.results.reports.glob("*/index.html"):
+        assert "ot measured" not in page.read_text()
+
+    # No real launch overlaps another launch, real or simulated.
+    spans = sorted((r.started, r.finished, r.target.simulated) for r in folder.records())
+    for n, (_, end, simulated) in enumerate(spans):
+        assert all(start >= end or (simulated and other) for start, _, other in spans[n + 1 :])
+
+    records, rendered = folder.record_files(), dates(folder)
+    again = folder.command(*SNAKEMAKE)
+    assert "30 reused" in again.stderr
+    assert (folder.record_files(), dates(folder)) == (records, rendered)
+
+
+def test_an_edit_redoes_only_what_it_touches(built, tmp_path):
+    run = ("run", "--target", "gemini", "--study", "mine")
+    study = built.study(TWO_SWEEPS)
+    built.write("reports/mine.yaml", REPORT)
+    built.hopmark(*run)
+    records = built.record_files()
+
+    built.write("reports/mine.yaml", REPORT.replace("Before", "After"))
+    study.touch()
+    built.hopmark(*run)
+    assert "After." in (built.results.reports / "mine/index.html").read_text()
+    assert built.record_files() == records
+
+    built.study(TWO_SWEEPS.replace("2 MiB", "4 MiB"))
+    built.hopmark(*run)
+    (added,) = built.record_files().keys() - records.keys()
+    assert "/bandwidth-" in added
+    assert records.items() < built.record_files().items()
+    assert set(built.export()["size_bytes"]) == {8, 64, 2**20, 4 * 2**20}
+
+    moved = Folder(shutil.copytree(built.root, tmp_path / "elsewhere", copy_function=shutil.copy))
+    rendered = dates(moved)
+    assert "0 launches measured" in moved.hopmark(*run).stderr
+    assert dates(moved) == rendered
+
+
+def test_a_new_label_measures_again_and_is_kept_as_typed(built):
+    built.study("sweeps: [{benchmark: latency, size: 8}]")
+    for label in ("5.10", "2026_01", "auto"):
+        built.command(*SNAKEMAKE, "--config", "target=gemini", "study=mine", f"label={label}")
+    labels = {record.label for record in built.records()}
+    (dated,) = labels - {"5.10", "2026_01"}
+    assert dated.startswith(time.strftime("%Y", time.gmtime()))
+    assert f"label {dated}" in (built.results.reports / "mine/index.html").read_text()
+    assert len(built.export("--label", "5.10")) * 3 == len(built.export())
+
+
+def test_a_dry_run_stores_nothing(folder):
+    done = folder.command(*SNAKEMAKE, "--dry-run")
+    assert "hops-on-gemini" in done.stdout + done.stderr
+    assert not folder.results.root.exists()
+
+
+@pytest.mark.real
+def test_a_failed_point_shows_everywhere_until_it_succeeds(built, fault):
+    run = ("run", "--target", "faulty", "--study", "mine")
+    built.study("launches: 2\nsweeps: [{benchmark: latency, size: [8, 64]}]")
+    fault.write_text("crash 64")
+    for _ in range(2):
+        done = built.hopmark(*run, status=1)
+        assert "failed: latency, 64 B, within-node" in done.stderr
+    assert (built.root / done.stderr.rpartition("Log: ")[2].splitlines()[0]).exists()
+    for page in ("index.html", "mine/index.html"):
+        assert "1 of 2 points failed" in (built.results.reports / page).read_text()
+
+    fault.write_text("")
+    built.hopmark(*run)
+    assert "points failed" not in (built.results.reports / "mine/index.html").read_text()
+
+
+def test_a_study_with_nothing_to_run_does_not_pass(built):
+    built.study("sweeps: [{benchmark: latency, size: 8, pairs: between-nodes}]")
+    done = built.hopmark("run", "--study", "mine", status=1)
+    assert "not run: between-nodes, 1 point: needs 2 nodes" in done.stderr
+    assert "needs 2 nodes" in (built.results.reports / "mine/index.html").read_text()
+
+
+def test_a_failed_build_says_why_and_still_gives_a_report(folder):
+    folder.study("sweeps: [{benchmark: latency, size: 8}]")
+    environment = os.environ | {"CC": "no-such-compiler"}
+    done = folder.hopmark("run", "--target", "gemini", "--study", "mine", status=1, env=environment)
+    assert "did not build" in done.stderr
+    assert "no-such-compiler" in done.stderr
+    assert set(folder.export()["status"]) == {"missing"}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def is_gone(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.real
+@pytest.mark.parametrize("victims", ["the workflow", "its process group", "every process"])
+def test_after_kill_9_the_next_run_finishes_the_rest(built, victims):
+    launches = 12
+    built.study(
+        f"launches: {launches}\nbudget: 50 ms\nsweeps: [{{benchmark: latency, size: [8, 64]}}]"
+    )
+    arguments = [*SNAKEMAKE[1:], "--config", "study=mine"]
+    workflow = subprocess.Popen(
+        [BIN / "snakemake", *arguments], stderr=subprocess.DEVNULL, start_new_session=True
+    )
+    wait_until(lambda: len(built.record_files()) >= 2)
+    family = psutil.Process(workflow.pid).children(recursive=True)
+    if victims == "its process group":
+        os.killpg(workflow.pid, signal.SIGKILL)
+    workflow.kill()
+    for process in family if victims == "every process" else ():
+        if not is_gone(process):
+            process.kill()
+    workflow.wait()
+    wait_until(lambda: all(map(is_gone, family)))
+    before = built.record_files()
+    assert len(before) < launches
+
+    built.command("snakemake", *arguments)
+    assert before.items() < built.record_files().items()
+    assert [record.launch for record in built.records()] == list(range(1, launches + 1))
+    table = built.export()
+    assert set(table["status"]) == {"ok"}
+    assert len(table) == launches * 2 * 3
