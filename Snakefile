@@ -2,7 +2,7 @@
 
 from hopmark.workflow.flow import STEP, Flow
 
-flow = Flow.start(config)
+flow = Flow.start(config, workflow.global_resources.keys())
 
 
 wildcard_constraints:
@@ -16,7 +16,6 @@ rule all:
     output:
         touch(flow.marker("all")),
     """Always runs, so that every run ends with the front page and the verdict."""
-    localrule: True
 
 
 include: "workflow/rules/build.smk"

@@ -3,8 +3,6 @@
 NetPIPE sends from the buffer that it last received into, so ours runs with `buffers: shared`.
 """
 
-import os
-import shutil
 import subprocess
 from collections.abc import Iterator
 from functools import partial
@@ -12,13 +10,14 @@ from pathlib import Path
 from statistics import median
 
 from bench.support import Finding, interval, seconds
-from hopmark.build.cmake import build
+from hopmark.build.builder import build
 from hopmark.core.units import format_size, format_value
 from hopmark.core.workspace import Workspace
 from hopmark.plan.planner import make_plans
 from hopmark.plan.resources import allocation_of
-from hopmark.run.launch import Launch
-from hopmark.run.local import LocalLauncher
+from hopmark.run.harness import HarnessLaunch
+from hopmark.run.launch import Setting
+from hopmark.run.real import RealLauncher
 from hopmark.spec.config import Request
 from hopmark.spec.site import Site
 from hopmark.spec.target import Target
@@ -41,18 +40,15 @@ class Rivals:
         (folder / "rivals.yaml").write_text(STUDY)
         asked = {"study": "rivals.yaml", "target": "localhost"}
         (self.plan,) = make_plans(Request(Workspace(folder), asked))
-        self._results = Results(folder / "results")
-        build(self._results, self.plan.build)
-        self._launcher = LocalLauncher(Site())
-
-    def _launch(self, part: Part) -> Launch:
-        program = self._results.build(self.plan.build) / "bin" / part.program
+        results = Results(folder / "results")
         allocation = allocation_of(Target.thaw(self.plan.target), oversubscribe=False)
-        return Launch(part, program, self._launcher, allocation, lambda done: None)
+        self._setting = Setting(
+            RealLauncher(Site()), allocation, results.build(build(results, Site()))
+        )
 
     def ours(self, part: Part) -> float:
         """The one-way time of the first point."""
-        launch = self._launch(part)
+        launch = HarnessLaunch(part, self._setting)
         launch.measure(list(range(len(part.points))))
         assert all(result.status == "ok" for result in launch.results.values()), launch.log
         return launch.results[0].times[0].median_s
@@ -60,10 +56,10 @@ class Rivals:
     def theirs(self, part: Part) -> float:
         """`-p 0` leaves out the sizes three bytes to either side, which we do not measure."""
         sizes = [int(point["size_bytes"]) for point in part.points]
-        program = Path(shutil.which("NPopenmpi") or "NPopenmpi")
-        command = self._launcher.command(self._launch(part).slots, program, self._folder)
+        slots = HarnessLaunch(part, self._setting).slots
+        command = self._setting.launcher.command(slots, ["NPopenmpi"], self._folder)
         words = [*command.words, "-p", "0", "-l", str(min(sizes)), "-u", str(max(sizes))]
-        environment = os.environ | command.environment
+        environment = command.environment
         subprocess.run(words, cwd=self._folder, env=environment, check=True, capture_output=True)
         # Its seconds have too few digits. Its rate is in units of 2^20 bits a second.
         size, rate, _ = (self._folder / "np.out").read_text().splitlines()[0].split()

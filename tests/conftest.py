@@ -6,9 +6,10 @@ import pytest
 from hypothesis import settings
 
 from folder import Folder
-from hopmark.build.cmake import build
+from hopmark.build.builder import build
+from hopmark.core.workspace import BUNDLED
 from hopmark.plan.resources import usable_cpus
-from hopmark.plan.sources import build_key
+from hopmark.spec.target import Target
 from hopmark.store.results import Results
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -28,8 +29,8 @@ def pytest_runtest_setup(item):
 def builds(tmp_path_factory):
     """Compiled once, and copied to each test that runs something."""
     results = Results(tmp_path_factory.mktemp("built"))
-    for simulated in (False, True):
-        build(results, build_key(simulated))
+    for target in ("config/sites/localhost.yaml", "simulators/machines/gemini.yaml"):
+        build(results, Target.read(BUNDLED / target).definition)
     return results.root / "builds"
 
 

@@ -58,7 +58,7 @@ class Folder:
         plan = self.plan(target, study, **settings)
         self.results.save_plan(plan)
         for job in pack([plan], self.results):
-            Runner(job, self.results, "test", print).run(job.parts)
+            Runner(plan, self.results, "test", print).run(job.parts)
         return load_table(self.results.root, **plan.id._asdict())
 
     def command(self, program, *arguments, status=0, **options):

@@ -85,7 +85,7 @@ def refusal_at(path, marker, attempt):
         ("hop_latency", "hop_latnecy", "Did you mean 'hop_latency'?"),
         ("    z:", "    w:", "unknown link class 'w'"),
         ("1.5 us", "0.5 us", "two of mpi.overhead"),
-        ("x: 23", "x: 23000", "the limits are"),
+        ("x: 23", "x: 23000", "Use 1 to 4,096"),
         (
             "{value: 16, source: pena2013}",
             "{value: 16, source: pena2014}",

@@ -118,10 +118,10 @@ def test_a_hang_is_stopped_and_not_waited_for_in_every_launch(built, fault):
     [
         ("launcher: no-such-mpirun", "cannot start no-such-mpirun"),
         ("launcher_options: [--no-such-option]", "before its first point"),
-        ("launcher_options: [--bind-to, none, taskset, -c, 0]", "bound to one CPU"),
+        ("binding: none\nwrapper: [taskset, -c, 0]", "bound to one CPU"),
         # Without the launcher's variables, each rank believes itself alone.
         (
-            "launcher_options: [env, -i, PATH=/usr/bin:/bin, OMPI_MCA_btl=self, "
+            "wrapper: [env, -i, PATH=/usr/bin:/bin, OMPI_MCA_btl=self, "
             "OMPI_MCA_ess_singleton_isolated=1]",
             "saw 1 of 2 ranks",
         ),

@@ -112,7 +112,7 @@ def test_a_new_label_measures_again_and_is_kept_as_typed(built):
 
 def test_a_dry_run_stores_nothing(folder):
     done = folder.command(*SNAKEMAKE, "--dry-run")
-    assert "hops-on-gemini" in done.stdout + done.stderr
+    assert "2-on-gemini" in done.stdout + done.stderr
     assert not folder.results.root.exists()
 
 

@@ -10,6 +10,7 @@
 typedef struct {
     char host[MPI_MAX_PROCESSOR_NAME];
     char kernel[sizeof((struct utsname *)0)->release];
+    char node[256]; /* Slurm's name for the host */
     char binding[256];
 } identity;
 
@@ -49,6 +50,8 @@ void hm_print_identity(double resolution_s) {
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     MPI_Get_processor_name(mine.host, &length);
     describe_binding(mine.binding, sizeof mine.binding);
+    const char *node = getenv("SLURMD_NODENAME");
+    snprintf(mine.node, sizeof mine.node, "%s", node ? node : "");
     if (!uname(&system))
         snprintf(mine.kernel, sizeof mine.kernel, "%s", system.release);
 
@@ -65,6 +68,8 @@ void hm_print_identity(double resolution_s) {
     for (int r = 0; r < ranks; r++) {
         printf("%s{\"host\":", r ? "," : "");
         hm_print_string(all[r].host);
+        fputs(",\"node\":", stdout);
+        hm_print_string(all[r].node);
         fputs(",\"kernel\":", stdout);
         hm_print_string(all[r].kernel);
         printf(",\"binding\":\"%s\"}", all[r].binding);

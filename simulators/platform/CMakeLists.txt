@@ -3,7 +3,8 @@ enable_language(CXX)
 
 # Use the SimGrid whose smpirun is on PATH.
 find_program(SMPIRUN smpirun)
-get_filename_component(simgrid_bin "${SMPIRUN}" DIRECTORY)
+get_filename_component(smpirun_itself "${SMPIRUN}" REALPATH)
+get_filename_component(simgrid_bin "${smpirun_itself}" DIRECTORY)
 find_path(SIMGRID_INCLUDE smpi/smpi.h HINTS "${simgrid_bin}/../include")
 find_library(SIMGRID_LIBRARY simgrid HINTS "${simgrid_bin}/../lib" "${simgrid_bin}/../lib64")
 if(NOT SIMGRID_INCLUDE OR NOT SIMGRID_LIBRARY)

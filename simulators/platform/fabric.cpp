@@ -23,7 +23,7 @@ Fabric::Fabric(std::istream &description) {
             leaving_.resize(count);
         } else if (kind == "class") {
             LinkClass &added = classes.emplace_back();
-            fields >> added.latency_s >> added.transit_bytes_per_s;
+            fields >> added.latency_s >> added.transit_bytes_per_s >> added.spread;
         } else if (kind == "efficiency") {
             int hops = 0;
             fields >> hops;
@@ -34,7 +34,7 @@ Fabric::Fabric(std::istream &description) {
             leaving_.at(added.from).push_back(static_cast<int>(channels.size()) - 1);
         } else if (kind == "node") {
             Node &added = nodes.emplace_back();
-            fields >> added.name >> added.router;
+            fields >> added.name >> added.router >> added.number;
         } else {
             fields.setstate(std::ios::failbit);
         }
@@ -62,19 +62,25 @@ std::vector<std::uint16_t> Fabric::distances_to(int destination) const {
     return distance;
 }
 
-int Fabric::next_channel(int router, int destination) const {
-    const auto &distance = distances_.at(destination);
+int Fabric::next_channel(int router, const Node &destination) const {
+    const auto &distance = distances_.at(destination.router);
+    std::vector<int> closer;
     for (int channel : leaving_[router])
-        if (distance[channels[channel].to] < distance[router])
-            return channel;
-    throw std::runtime_error("no route joins routers " + std::to_string(router) + " and " +
-                             std::to_string(destination));
+        if (distance[channels[channel].to] < distance[router]) {
+            if (closer.empty() && !classes[channels[channel].link_class].spread)
+                return channel;
+            closer.push_back(channel);
+        }
+    if (closer.empty())
+        throw std::runtime_error("no route leads to " + destination.name);
+    return closer[destination.number / classes[channels[closer[0]].link_class].spread %
+                  closer.size()];
 }
 
-std::vector<int> Fabric::route(int source, int destination) const {
+std::vector<int> Fabric::route(const Node &source, const Node &destination) const {
     std::vector<int> taken;
-    for (int router = source; router != destination; router = channels[taken.back()].to)
-        taken.push_back(next_channel(router, destination));
+    for (int at = source.router; at != destination.router; at = channels[taken.back()].to)
+        taken.push_back(next_channel(at, destination));
     return taken;
 }
 

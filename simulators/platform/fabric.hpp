@@ -1,5 +1,5 @@
 // A machine as a graph of routers, and the routes across it. It knows no topology by name:
-// hopmark.run.platform writes the graph from a machine file.
+// hopmark.run.simulated writes the graph from a machine file.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +14,7 @@ namespace hopmark {
 struct LinkClass {
     double latency_s;
     double transit_bytes_per_s;       // through a router, both ways together; 0 for no limit
+    int spread;                       // see next_channel
     std::map<int, double> efficiency; // of a route of at least so many hops
 };
 
@@ -26,16 +27,18 @@ struct Channel {
 struct Node {
     std::string name;
     int router;
+    int number; // among all nodes of the machine
 };
 
 class Fabric {
 public:
     explicit Fabric(std::istream &description);
 
-    // The channel by which `router` sends towards a node's router. Routes are shortest paths; of
-    // several, a router takes the channel that was listed first.
-    int next_channel(int router, int destination) const;
-    std::vector<int> route(int source, int destination) const;
+    // The channel by which `router` sends towards a node. Routes are shortest paths. Of several, a
+    // router takes the channel listed first; or if that one's class has a spread, the one that
+    // the node's number over the spread picks, as a fat tree's switches do.
+    int next_channel(int router, const Node &destination) const;
+    std::vector<int> route(const Node &source, const Node &destination) const;
     double efficiency(const std::vector<int> &route) const;
 
     std::map<std::string, double> settings;

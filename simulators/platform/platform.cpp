@@ -4,10 +4,13 @@
 // This zone computes a route when asked, and makes only the links that some route can cross.
 #include "fabric.hpp"
 
-#include <simgrid/kernel/resource/NetworkModelIntf.hpp>
 #include <simgrid/kernel/routing/NetPoint.hpp>
 #include <simgrid/kernel/routing/NetZoneImpl.hpp>
 #include <simgrid/s4u.hpp>
+#include <simgrid/version.h>
+#if SIMGRID_VERSION_MAJOR < 4
+#include <simgrid/kernel/resource/NetworkModelIntf.hpp>
+#endif
 
 #include <cstdlib>
 #include <fstream>
@@ -24,6 +27,9 @@ constexpr double ENVELOPE_BYTES = 16; // which SMPI adds to every message
 class Zone : public routing::NetZoneImpl {
 public:
     explicit Zone(std::istream &description) : NetZoneImpl("hopmark"), fabric_(description) {
+#if SIMGRID_VERSION_MAJOR >= 4
+        set_parent(s4u::Engine::get_instance()->get_netzone_root()->get_impl());
+#endif
         for (const Node &node : fabric_.nodes)
             add_node(node);
         add_links_on_routes();
@@ -53,17 +59,26 @@ private:
         return fabric_.settings.at(key);
     }
 
-    s4u::Link *add_link(const std::string &name, double bytes_per_s, double latency_s) {
+    s4u::Link *new_link(const std::string &name, double bytes_per_s, double latency_s) {
+#if SIMGRID_VERSION_MAJOR >= 4
+        return add_link(name, {bytes_per_s})->set_latency(latency_s)->seal();
+#else
         return create_link(name, {bytes_per_s})->set_latency(latency_s)->seal();
+#endif
     }
 
     // Hosts are the zone's only points, so a point's id is its node's index.
     void add_node(const Node &node) {
-        create_host(node.name, {1e9})->set_core_count(static_cast<int>(setting("cores")))->seal();
+#if SIMGRID_VERSION_MAJOR >= 4
+        s4u::Host *host = add_host(node.name, {1e9});
+#else
+        s4u::Host *host = create_host(node.name, {1e9});
+#endif
+        host->set_core_count(static_cast<int>(setting("cores")))->seal();
         double injection = setting("injection_bytes_per_s"), half_s = setting("nic_latency_s") / 2;
-        ports_.push_back({add_link(node.name + "-out", injection, half_s),
-                          add_link(node.name + "-in", injection, half_s),
-                          add_link(node.name + "-memory", setting("memory_bytes_per_s"),
+        ports_.push_back({new_link(node.name + "-out", injection, half_s),
+                          new_link(node.name + "-in", injection, half_s),
+                          new_link(node.name + "-memory", setting("memory_bytes_per_s"),
                                    setting("memory_latency_s"))});
     }
 
@@ -72,9 +87,9 @@ private:
         for (const Node &node : fabric_.nodes)
             ends.insert(node.router);
         links_.resize(fabric_.channels.size());
-        for (int destination : ends) {
+        for (const Node &destination : fabric_.nodes) {
             std::vector<bool> routed(fabric_.routers());
-            routed[destination] = true;
+            routed[destination.router] = true;
             for (int router : ends)
                 while (!routed[router]) {
                     routed[router] = true;
@@ -91,14 +106,14 @@ private:
         const Channel &channel = fabric_.channels[index];
         const LinkClass &kind = fabric_.classes[channel.link_class];
         std::string name = std::to_string(index);
-        links_[index] = add_link("channel-" + name, channel.bytes_per_s, kind.latency_s);
+        links_[index] = new_link("channel-" + name, channel.bytes_per_s, kind.latency_s);
         s4u::Link *&transit = transits_[{channel.from, channel.link_class}];
         if (!transit && kind.transit_bytes_per_s > 0)
-            transit = add_link("transit-" + name, kind.transit_bytes_per_s, 0);
+            transit = new_link("transit-" + name, kind.transit_bytes_per_s, 0);
     }
 
     std::vector<int> between(const routing::NetPoint *from, const routing::NetPoint *to) const {
-        return fabric_.route(fabric_.nodes[from->id()].router, fabric_.nodes[to->id()].router);
+        return fabric_.route(fabric_.nodes[from->id()], fabric_.nodes[to->id()]);
     }
 
     void get_local_route(const routing::NetPoint *source, const routing::NetPoint *destination,
@@ -139,11 +154,17 @@ extern "C" void load_platform(const simgrid::s4u::Engine &) {
     auto *zone = new hopmark::Zone(description); // the engine owns it
     zone->get_iface()->seal();
 
-    auto *model = zone->get_iface()->get_network_model();
-    model->set_bw_factor_cb([zone](double, auto *source, auto *destination, auto &, auto &) {
+    auto rate = [zone](double, auto *source, auto *destination, auto &, auto &) {
         return zone->rate_factor(source, destination);
-    });
-    model->set_lat_factor_cb([zone](double bytes, auto *, auto *, auto &links, auto &) {
+    };
+    auto latency = [zone](double bytes, auto *, auto *, auto &links, auto &) {
         return zone->latency_factor(bytes, links);
-    });
+    };
+#if SIMGRID_VERSION_MAJOR >= 4
+    zone->get_iface()->set_bandwidth_factor_cb(rate);
+    zone->get_iface()->set_latency_factor_cb(latency);
+#else
+    zone->get_iface()->get_network_model()->set_bw_factor_cb(rate);
+    zone->get_iface()->get_network_model()->set_lat_factor_cb(latency);
+#endif
 }

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 __version__ = "0.1.0"
-__all__ = ["HopmarkError", "InputError", "__version__", "load_table"]
+__all__ = ["HopmarkError", "InputError", "__version__", "load_table", "snakefile"]
 
 
 def load_table(
@@ -33,3 +33,10 @@ def load_table(
 
     stored = Results(Path(results))
     return gather(stored, select_runs(stored, target, study, label)).rows
+
+
+def snakefile() -> str:
+    """The path of the workflow, for a study folder's Snakefile to include."""
+    from hopmark.core.workspace import BUNDLED
+
+    return str(BUNDLED / "Snakefile")

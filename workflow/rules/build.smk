@@ -1,5 +1,5 @@
 rule build:
-    """Compile the benchmarks for real MPI, or for the simulator."""
+    """Build the benchmarks with CMake or Spack, or their Apptainer image."""
     output:
         touch(flow.output("build-{build}")),
     message:

@@ -1,12 +1,14 @@
 rule measure:
     """Run one job's ReFrame session. Its records are no outputs, so no clean-up deletes them."""
     input:
-        flow.build_for,
+        flow.builds_for,
     output:
         touch(flow.output("job-{job}")),
-    # A real measurement takes every core, so that no other job runs beside it.
-    threads: lambda wildcards: 1 if flow.job(wildcards).target.simulated else workflow.cores
+    # A real measurement on this machine takes every core, so that no other job runs beside it.
+    threads: lambda wildcards: workflow.cores if flow.measures_here(wildcards) else 1
+    resources:
+        slurm_jobs=flow.slurm_jobs,
     message:
-        "Measuring {wildcards.job}"
+        "Measuring: job {wildcards.job}"
     shell:
         "{STEP:q} measure {output:q}"

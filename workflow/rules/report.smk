@@ -4,7 +4,6 @@ rule report:
     output:
         touch(flow.output("report-{name}")),
     """Render one report as HTML and PDF."""
-    localrule: True
     message:
         "Rendering the report {wildcards.name}"
     shell:

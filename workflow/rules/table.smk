@@ -4,7 +4,6 @@ rule table:
     output:
         touch(flow.output("table")),
     """Gather all records into one Parquet table."""
-    localrule: True
     message:
         "Making the table"
     shell:

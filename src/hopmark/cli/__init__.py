@@ -7,19 +7,22 @@ from typing import Annotated
 import typer
 
 from hopmark import __version__
-from hopmark.cli import measuring, reading
+from hopmark.cli import measuring, reading, sites
 from hopmark.core.console import complain
 from hopmark.core.errors import HopmarkError
 
 app = typer.Typer(
     help="Declarative benchmarking for HPC interconnects.",
-    epilog="Exit status: 0 fine; 1 a run failed or something is missing; 2 bad input.",
+    epilog="Exit status: 0 fine; 1 failed, regressed or missing; 2 bad input; 3 too little data.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(sites.init)
+app.command()(sites.doctor)
+app.command()(sites.topology)
 app.command()(measuring.plan)
 app.command()(measuring.run)
 app.command()(reading.export)

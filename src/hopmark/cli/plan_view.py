@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 
 from hopmark.core.units import counted
-from hopmark.plan.jobs import pack
+from hopmark.plan.jobs import pack, slurm_of
 from hopmark.store.columns import NOT_RUN
 from hopmark.store.plans import Plan
 from hopmark.store.results import Results
@@ -28,18 +28,31 @@ def show_plans(plans: list[Plan], results: Results) -> None:
         table = Table("sweep", "benchmark", box=box.SIMPLE_HEAD, show_edge=False)
         for name in ("points", "not run", "launches", "to do", "nodes", "ranks", "job"):
             table.add_column(name, justify="right")
-        job_of = {p.key: n for n, job in enumerate(jobs, 1) if job.id == plan.id for p in job.parts}
+        job_of = {
+            p.key: n
+            for n, job in enumerate(jobs, 1)
+            if job.target == plan.target
+            for p in job.parts
+        }
         for part in plan.parts:
             counts = [len(part.points), len(part.not_run), part.launches]
             counts += [len(results.unfinished(plan.id, part)), part.nodes, part.ranks]
             cells = [f"{count:,}" for count in counts] + [str(job_of.get(part.key, "-"))]
-            table.add_row(part.sweep, part.benchmark.name, *cells)
+            table.add_row(
+                part.sweep, part.benchmark.name + f" ({part.variant})" * bool(part.variant), *cells
+            )
         console.print(table)
         for line in not_run_lines(plan):
             console.print(f" {line}")
         console.print()
+    batch = {n: job for n, job in enumerate(jobs, start=1) if slurm_of(job.target)}
+    for n, job in batch.items():
+        console.print(f"job {n}: {counted(job.nodes, 'node')} for up to {job.minutes} min")
+    if batch:
+        hours = sum(job.nodes * job.minutes for job in batch.values()) / 60
+        console.print(f"{hours:.2f} node-hours are asked of Slurm, by a generous estimate")
     points = sum(len(part.points) for plan in plans for part in plan.parts)
-    nodes = max((part.nodes for job in jobs for part in job.parts), default=0)
+    nodes = max((job.nodes for job in jobs), default=0)
     size = f", on at most {counted(nodes, 'node')} each" * bool(jobs)
     console.print(f"{counted(points, 'point')}; {counted(len(jobs), 'job')} to run{size}")
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 FAILED = 1
 BAD_INPUT = 2
+UNDECIDED = 3
 
 Location = tuple[str | int, ...]
 """The keys and list indices that lead to a value in a YAML file."""
@@ -26,6 +27,12 @@ class InputError(HopmarkError):
     def __init__(self, text: str, file: Path | None = None, line: int | None = None) -> None:
         place = "" if file is None else shown(file) + (f":{line}" if line else "") + ": "
         super().__init__(place + text)
+
+
+class UndecidedError(HopmarkError):
+    """There is too little data to answer."""
+
+    exit_status = UNDECIDED
 
 
 class BadValueError(ValueError):
@@ -49,4 +56,5 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(str(name).lower(), choices, n=1)
     if nearest:
         return f"unknown {kind} {name!r}. Did you mean {nearest[0]!r}?"
-    return f"unknown {kind} {name!r}. Choose from: {', '.join(choices) or '(there are none)'}."
+    listed = ", ".join(choices[:30]) + ", ..." * (len(choices) > 30)
+    return f"unknown {kind} {name!r}. Choose from: {listed or '(there are none)'}."

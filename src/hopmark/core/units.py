@@ -93,7 +93,12 @@ def scale_for(value: float, unit: str) -> tuple[float, str]:
     elif unit == "B/s":
         steps = [(float(factor), f"{prefix}B/s") for prefix, factor in _SI.items()]
     elif unit == "1/s":
-        steps = [(1.0, "a second"), (1e3, "thousand a second"), (1e6, "million a second")]
+        steps = [
+            (1.0, "a second"),
+            (1e3, "thousand a second"),
+            (1e6, "million a second"),
+            (1e9, "billion a second"),
+        ]
     elif unit == "%":
         return 0.01, "%"
     else:

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -49,7 +50,7 @@ class Document:
 
     def parse(self, model: type[M]) -> M:
         try:
-            return model.model_validate(self._load())
+            return model.model_validate(self._data, context={"folder": self.path.parent})
         except ValidationError as error:
             errors = [self.error(*explain(details)) for details in error.errors()[:5]]
             raise InputError("\n".join(dict.fromkeys(map(str, errors)))) from None
@@ -58,7 +59,11 @@ class Document:
         line, key = self._find(location)
         return InputError(f"{key}: {text}" if key else text, self.path, line)
 
-    def _load(self) -> Any:
+    def top_keys(self) -> set[object]:
+        return set(self._data)
+
+    @cached_property
+    def _data(self) -> Any:
         try:
             with warnings.catch_warnings(action="ignore"):
                 data = _parser().load(self.content)

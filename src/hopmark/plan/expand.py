@@ -20,9 +20,14 @@ class Expansion:
     """A sweep at one scale. Errors carry their location within the sweep."""
 
     def __init__(
-        self, sweep: Sweep, scale: Scale, load_benchmark: Callable[[str], Benchmark]
+        self,
+        sweep: Sweep,
+        scale: Scale,
+        load_benchmark: Callable[[str], Benchmark],
+        variants: list[str],
     ) -> None:
-        self._given: dict[str, Any] = {}
+        """`variants` are the target's, all of which a sweep takes unless it names some."""
+        self._given: dict[str, Any] = {"variant": variants} if variants else {}
         self._where: dict[str, Location] = {}
         for layer, prefix in ((sweep, ()), (getattr(sweep, scale), (scale,))):
             for name in layer.model_fields_set:
@@ -34,6 +39,7 @@ class Expansion:
 
         with inside(*self._where.get("benchmark", ())):
             self.benchmarks = {n: load_benchmark(n) for n in self._given.get("benchmark", [])}
+        self._sized = {name: benchmark.sized for name, benchmark in self.benchmarks.items()}
         self._readers = self._axis_readers()
         self._factors = self._zipped(self._axes())
         self._exclusions = self._read_exclusions()
@@ -44,6 +50,8 @@ class Expansion:
         for picked in itertools.product(*self._factors):
             choice = {key: value for some in picked for key, value in some.items()}
             declared = self.benchmarks[choice["benchmark"]].parameters
+            if not self._sized[choice["benchmark"]]:
+                choice.pop("size", None)
             for key in self._extra_keys:
                 if key not in declared:
                     del choice[key]
@@ -67,14 +75,22 @@ class Expansion:
                 if key in READERS:
                     text = f"{key!r} belongs inside 'pairs'. Write 'pairs: {{{key}: ...}}'."
                 raise BadValueError(text, *self._where[key])
-        for key in ("benchmark", "size"):
+        for key in ("benchmark", *["size"] * any(self._sized.values())):
             if key not in self._given:
                 raise ValueError(f"a sweep needs the key {key!r}. Add it.")
         benchmark = one_of("benchmark of this sweep", *self.benchmarks)
-        return {"benchmark": benchmark, "size": message_size, **READERS, **parameters}
+        return {
+            "benchmark": benchmark,
+            "size": message_size,
+            "variant": str,
+            **READERS,
+            **parameters,
+        }
 
     def _axes(self) -> dict[str, list[Choice]]:
-        axes = {key: self._given[key] for key in ("benchmark", "size")}
+        axes: dict[str, list[Any]] = {
+            key: self._given[key] for key in ("benchmark", "size", "variant") if key in self._given
+        }
         for key in self._extra_keys:
             with inside(*self._where[key]):
                 for benchmark in self.benchmarks.values():

@@ -1,23 +1,99 @@
-"""How the launches that are still to do are packed into jobs. A job is a plan with fewer parts."""
+"""How the launches that are still to do are packed into jobs."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
-from hopmark.store.plans import Part, Plan
+from hopmark.plan.resources import allocated_nodes
+from hopmark.spec.site import Site, Slurm
+from hopmark.spec.target import Target
+from hopmark.store.plans import Job, Part, Plan, TargetInfo
 from hopmark.store.results import Results
 
+# For estimates only, and on the slow side: a job that ends early is not charged for the rest.
+_START_S = 5
+_RATE_BYTES_PER_S = 1e9
+_COMMAND_POINT_S = 10
+_SESSION_S = 60
+_MARGIN = 1.5
+_FEW_NODES = 4
 
-def pack(plans: Iterable[Plan], results: Results) -> list[Plan]:
-    """A job for each real study, since allocations are dear, and for each simulated sweep, since
+
+class _Item(NamedTuple):
+    plan: Plan
+    part: Part
+    seconds: float
+
+
+def pack(plans: Iterable[Plan], results: Results) -> list[Job]:
+    """Few jobs for a real target, since allocations are dear; one for each simulated sweep, since
     those can run side by side. A part that two sweeps have in common is measured once."""
-    jobs = []
+    groups: dict[tuple[object, ...], list[_Item]] = defaultdict(list)
     covered: dict[tuple[str, str], int] = {}
     for plan in plans:
-        groups: dict[str, list[Part]] = defaultdict(list)
         for part in plan.parts:
-            key = (plan.target.name, part.key)
-            if max(results.unfinished(plan.id, part), default=0) > covered.get(key, 0):
+            key, todo = (plan.target.name, part.key), results.unfinished(plan.id, part)
+            if max(todo, default=0) > covered.get(key, 0):
                 covered[key] = part.launches
-                groups[part.sweep if plan.target.simulated else ""].append(part)
-        jobs += [plan.model_copy(update={"parts": parts}) for parts in groups.values()]
-    return jobs
+                # Parts within a factor of two in nodes share a job; others would leave many idle.
+                size = math.ceil(math.log2(max(part.nodes, _FEW_NODES)))
+                apart = (plan.study, part.sweep) if plan.target.simulated else (size,)
+                groups[plan.target.name, *apart].append(
+                    _Item(plan, part, len(todo) * _launch_s(part))
+                )
+    return [job for items in groups.values() for job in _within_time_limit(items)]
+
+
+def slurm_of(target: TargetInfo) -> Slurm | None:
+    settings = target.definition.get("slurm")
+    return None if settings is None else Slurm.model_validate(settings)
+
+
+def needs_submitting(job: Job) -> bool:
+    """Inside an allocation, a job for Slurm runs right there."""
+    return slurm_of(job.target) is not None and not allocated_nodes()
+
+
+def site_of(job: Job) -> Site:
+    definition = Target.thaw(job.target).definition
+    assert isinstance(definition, Site)
+    return definition
+
+
+def _within_time_limit(items: list[_Item]) -> list[Job]:
+    slurm = slurm_of(items[0].plan.target)
+    limit_s = slurm.max_time if slurm else math.inf
+    batches: list[list[_Item]] = [[]]
+    for item in items:
+        if batches[-1] and _asked_s([*batches[-1], item]) > limit_s:
+            batches.append([])
+        batches[-1].append(item)
+    return [_job(batch, min(_asked_s(batch), limit_s)) for batch in batches]
+
+
+def _job(items: list[_Item], seconds: float) -> Job:
+    plans = {item.plan.study: item.plan for item in items}.values()
+    return Job(
+        plans=[
+            p.model_copy(update={"parts": [i.part for i in items if i.plan is p]}) for p in plans
+        ],
+        minutes=max(1, math.ceil(seconds / 60)),
+    )
+
+
+def _asked_s(items: list[_Item]) -> float:
+    return _SESSION_S + _MARGIN * sum(item.seconds for item in items)
+
+
+def _launch_s(part: Part) -> float:
+    if part.command:
+        return part.timeout_s / 2 + _COMMAND_POINT_S * math.sqrt(len(part.points))
+    rounds = part.timing.min_samples + 4
+    window = int(part.arguments.get("window", 1))
+    moved = sum(int(p["size_bytes"]) * int(p.get("window", window)) for p in part.points)
+    return (
+        _START_S
+        + 1.5 * part.timing.budget_s * len(part.points)
+        + rounds * moved / _RATE_BYTES_PER_S
+    )

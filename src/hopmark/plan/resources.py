@@ -6,10 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from hopmark.spec.machine import Machine
+from hopmark.spec.site import Site
 from hopmark.spec.target import Target
+from hopmark.topology import hostlist
 from hopmark.topology.graph import Allocation
 
 MAX_OVERSUBSCRIBED_RANKS = 256
+_DEFAULT_RANKS_PER_NODE = 2
+_LEAST_SPREAD = 4
 
 
 def usable_cpus() -> int:
@@ -21,9 +25,37 @@ def usable_cpus() -> int:
     return cpus
 
 
-def allocation_of(target: Target, oversubscribe: bool) -> Allocation:
-    if isinstance(target.definition, Machine):
-        topology = target.definition.topology.build()
-        return Allocation(list(topology.router_of), target.definition.node.cores.value, topology)
-    room = max(usable_cpus(), MAX_OVERSUBSCRIBED_RANKS if oversubscribe else 0)
-    return Allocation([socket.gethostname()], room)
+def allocated_nodes() -> list[str]:
+    """Those of the Slurm job that this process is in, if it is in one."""
+    return hostlist.expand(os.environ.get("SLURM_JOB_NODELIST", ""))
+
+
+def allocation_of(target: Target, oversubscribe: bool, *, granted: bool = False) -> Allocation:
+    """What a plan may count on; or if `granted`, what this process really has."""
+    definition = target.definition
+    topology = definition.topology.built if definition.topology else None
+    if isinstance(definition, Machine):
+        assert topology
+        return Allocation(list(topology.routers_of), definition.node.cores.value, topology)
+    if not definition.slurm:
+        room = max(usable_cpus(), MAX_OVERSUBSCRIBED_RANKS if oversubscribe else 0)
+        return Allocation([socket.gethostname()], min(room, definition.ranks_per_node or room))
+    room = definition.ranks_per_node or _DEFAULT_RANKS_PER_NODE
+    if granted:
+        return Allocation(allocated_nodes(), room, topology)
+    most = definition.slurm.max_nodes
+    nodes = list(topology.routers_of) if topology else [f"node{n}" for n in range(most)]
+    return Allocation(nodes, room, topology, most)
+
+
+def nodes_for_distances(site: Site) -> int:
+    """A user cannot choose nodes, so ask for enough that pairs at several distances are likely.
+
+    One more than a switch holds must span two. On a torus, the more the better.
+    """
+    assert site.slurm and site.topology
+    topology = site.topology.built
+    nodes = list(topology.routers_of)
+    wanted = 1 + max(map(len, topology.nodes_by_router(nodes).values()))
+    wanted = max(wanted, _LEAST_SPREAD) if topology.distance_classes() else len(nodes)
+    return min(wanted, len(nodes), site.slurm.max_nodes)

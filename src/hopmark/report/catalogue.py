@@ -85,7 +85,7 @@ def _check_names(definition: Definition, plans: list[Plan], workspace: Workspace
     parts = [p for plan in plans if report.covers(plan.study, plan.target.name) for p in plan.parts]
     if not parts:
         return
-    columns = {"benchmark", "size_bytes", "study", "sweep", *PLACEMENT_COLUMNS}
+    columns = {"benchmark", "size_bytes", "study", "sweep", "variant", *PLACEMENT_COLUMNS}
     columns |= {name for part in parts for name in part.parameters}
     benchmarks = {*workspace.files(BENCHMARKS), *(part.benchmark.name for part in parts)}
     metrics = {*HARNESS_METRICS, *(name for part in parts for name in part.benchmark.metrics)}

@@ -76,4 +76,6 @@ def name_of(axis: object, value: object, titles: Mapping[str, str]) -> str:
         return units.counted(int(text), str(axis).split("_")[0].removesuffix("s"))
     if axis == "along":
         return f"along {text.upper()}"
-    return text if axis in ("placement", "target", "label", "pattern") else f"{axis} {text}"
+    return (
+        text if axis in ("placement", "target", "label", "pattern", "variant") else f"{axis} {text}"
+    )

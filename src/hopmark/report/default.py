@@ -41,6 +41,7 @@ def default_sections(
 ) -> tuple[list[Section], dict[str, Number]]:
     """A section for each part, with the numbers that its text uses. `taken` are figure ids."""
     sections, numbers = [], {}
+    parts = list({(part.sweep, part.benchmark.name): part for part in parts}.values())
     names = [part.benchmark.name for part in parts]
     for part in parts:
         benchmark = part.benchmark
@@ -69,6 +70,17 @@ def default_sections(
         if left_out:
             text += f" {units.counted(left_out, 'further figure')} would be needed for all points;"
             text += " `hopmark export` prints them."
+        if not len(sizes):  # a figure of one point says little, so the text gives every metric
+            text = (
+                f"{title} gave "
+                + in_words([f"{n} {{default.{stem}.{n}}}" for n in benchmark.metrics])
+                + "."
+                + text[text.index(" See [@") :]
+            )
+            numbers |= {
+                f"default.{stem}.{n}": Number.model_construct(metric=n, where=where)
+                for n in benchmark.metrics
+            }
         sections.append(Section(title=title, text=text, figures=figures))
     return sections, numbers
 

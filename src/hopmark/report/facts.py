@@ -28,13 +28,25 @@ def _listed(values: Iterable[str], most: int = 4) -> str:
     return ", ".join(unique[:most]) + (f" and {len(unique) - most} more" if unique[most:] else "")
 
 
+def _common(run: RunInfo, fact: str) -> bool:
+    """Whether all variants agree on it."""
+    return len({(p.stack | p.context).get(fact) for p in run.variants.values()}) <= 1
+
+
 def real_platform(table: Table) -> list[list[str]]:
     run = next((run for run in table.runs if run.ranks), table.runs[0])
     facts = run.provenance.stack | run.provenance.context
     hosts = (host for row in table.rows["hosts"].dropna().unique() for host in row.split())
     bindings = (f"{n}: CPU {rank.binding}" for n, rank in enumerate(run.ranks) if rank.binding)
     rows = [["Target", run.target.name], ["Hosts", _listed(hosts)]]
-    rows += [[_name(fact), facts[fact]] for fact in _PLATFORM_FACTS if fact in facts]
+    rows += [
+        [_name(fact), facts[fact]]
+        for fact in _PLATFORM_FACTS
+        if fact in facts and _common(run, fact)
+    ]
+    for name, known in run.variants.items():
+        own = [f"{fact} {value}" for fact, value in known.stack.items() if not _common(run, fact)]
+        rows.append([f"Variant {name}", "; ".join(own) or "the same stack"])
     return [row for row in (*rows, ["Rank binding", _listed(bindings)]) if row[1]]
 
 
@@ -45,13 +57,11 @@ def machine_platform(machine: Machine, references: list[str]) -> list[list[str]]
         return f"[{references.index(name) + 1}]" if name in references else name
 
     shape = machine.topology
-    each = units.counted(shape.nodes_per_router, "node")
-    rows = [["Topology", f"{shape.build().describe()}, {each} a router", source(shape.source)]]
+    nodes = units.counted(len(shape.built.routers_of), "node")
+    rows = [["Topology", f"{shape.built.describe()}, {nodes}", source(shape.source)]]
     for location, parameter in machine.parameters():
         group, *middle, key = map(str, location)
-        owner = (
-            f"{middle[-1].upper()} links:" if middle else {"node": "Node", "mpi": "MPI"}.get(group)
-        )
+        owner = f"{middle[-1]} links:" if middle else {"node": "Node", "mpi": "MPI"}.get(group)
         words = " ".join(filter(None, (owner, key.replace("_", " "))))
         rows.append([_name(words), _parameter(key, parameter.value), source(parameter.source)])
     return rows
@@ -79,15 +89,21 @@ def method(table: Table) -> list[str]:
         )
     else:
         counts = sorted({part.launches for part in parts})
-        budgets = sorted({part.timing.budget_s for part in parts})
+        budgets = sorted({part.timing.budget_s for part in parts if part.timing.min_samples})
         sampling = (
             f"Each point was measured in {' or '.join(units.counted(n, 'launch') for n in counts)}"
-            ", each a fresh start of MPI that took the points in a new random order. After a "
-            "warm-up, a launch sampled a point for about "
-            f"{' or '.join(units.format_setting(budget, 's') for budget in budgets)} and kept the "
-            "median. Iterations within a launch are not independent, so the launch is the sample: "
-            "curves show the median over launches, with a distribution-free confidence interval. "
-            "No outlier was dropped."
+            ", each a fresh start of MPI. "
+        )
+        if budgets:
+            sampling += (
+                "Hopmark's programs took the points in a new random order each time, sampled each "
+                f"for about {' or '.join(units.format_setting(b, 's') for b in budgets)} after a "
+                "warm-up, and kept the median. "
+            )
+        sampling += (
+            "Iterations within a launch are not independent, so the launch is the sample: curves "
+            "show the median over launches, with a distribution-free confidence interval. No "
+            "outlier was dropped."
         )
     checked = table.rows.loc[table.rows["status"] == OK, "checked"].fillna(False)
     if checked.any():
@@ -146,7 +162,11 @@ def provenance(table: Table, run: RunInfo) -> list[list[str]]:
     rows = table.of([run.id]).rows
     known = run.provenance
     shown_above = () if run.target.simulated else _PLATFORM_FACTS
-    facts = {k: v for k, v in (known.stack | known.context).items() if k not in shown_above}
+    facts = {
+        k: v
+        for k, v in (known.stack | known.context).items()
+        if k not in shown_above and _common(run, k)
+    }
     if known.libraries:
         facts["libraries loaded"] = f"{len(known.libraries)}, with digest {digest(known.libraries)}"
     times = sorted(rows["measured_at"].dropna().unique())

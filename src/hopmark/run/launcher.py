@@ -1,7 +1,7 @@
 """What the runner needs of a way to start ranks."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +12,21 @@ from hopmark.store.records import Provenance, Rank
 @dataclass(frozen=True)
 class Command:
     words: list[str]
-    environment: dict[str, str] = field(default_factory=dict)
-    """On top of the runner's own."""
+    environment: dict[str, str]
 
 
 class Launcher(ABC):
     @abstractmethod
-    def command(self, slots: list[Slot], program: Path, scratch: Path) -> Command:
+    def program(self, build: Path, name: str, scratch: Path) -> list[str]:
+        """What a rank runs to start one of our programs."""
+
+    @abstractmethod
+    def command(self, slots: list[Slot], program: list[str], scratch: Path) -> Command:
         """Start a program with a rank on each slot. The command will run in `scratch`."""
 
     @abstractmethod
     def ranks(self, identity: dict[str, Any]) -> list[Rank]:
-        """Where the ranks ran, from the harness's first line."""
+        """Where the ranks ran, from what they said of themselves."""
 
     @abstractmethod
     def provenance(self, identity: dict[str, Any]) -> Provenance: ...

@@ -40,7 +40,7 @@ def watch(
     process = subprocess.Popen(
         command.words,
         cwd=folder,
-        env=os.environ | command.environment,
+        env=command.environment,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

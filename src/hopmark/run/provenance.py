@@ -46,17 +46,6 @@ def real_provenance(identity: Mapping[str, Any], environment: Mapping[str, str])
     )
 
 
-def stack_changes(before: Provenance, after: Provenance) -> list[str]:
-    """Libraries load on demand, so one that only one side has loaded is no change."""
-    changes = [
-        f"{name} was {before.stack.get(name, 'unset')}, is {after.stack.get(name, 'unset')}"
-        for name in sorted({*before.stack, *after.stack})
-        if before.stack.get(name) != after.stack.get(name)
-    ]
-    shared = sorted(before.libraries.keys() & after.libraries.keys())
-    return changes + [f"{n} differs" for n in shared if before.libraries[n] != after.libraries[n]]
-
-
 def _hash(path: Path) -> str:
     try:
         status = path.stat()

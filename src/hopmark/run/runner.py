@@ -6,24 +6,29 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import nullcontext
 from datetime import UTC, datetime
+from functools import cache, cached_property
 
 from hopmark import __version__
-from hopmark.build.cmake import describe_build
-from hopmark.core.errors import HopmarkError, shown
+from hopmark.build.builder import describe_build
+from hopmark.core.errors import shown
 from hopmark.core.units import counted, format_duration
+from hopmark.plan.jobs import slurm_of
 from hopmark.plan.resources import allocation_of
 from hopmark.run.company import Owners, turn_at_the_cores
-from hopmark.run.launch import Launch
+from hopmark.run.foreign import ForeignLaunch
+from hopmark.run.harness import HarnessLaunch
+from hopmark.run.launch import Launch, Setting
 from hopmark.run.launcher import Launcher
-from hopmark.run.local import LocalLauncher
-from hopmark.run.provenance import stack_changes
+from hopmark.run.real import RealLauncher
 from hopmark.run.simulated import SimulatedLauncher
+from hopmark.run.stack import LabelStacks
 from hopmark.spec.machine import Machine
 from hopmark.spec.target import Target
 from hopmark.store.columns import OK, TIMED_OUT
 from hopmark.store.plans import Part, Plan
 from hopmark.store.records import Provenance, Record
 from hopmark.store.results import Results, is_final, outcomes
+from hopmark.topology.hostlist import fold
 
 _HANGS_TOLERATED = 2
 """Of one point in one job. Later launches pass it over, and the next run tries again."""
@@ -41,20 +46,25 @@ class Runner:
         self._told_at = time.monotonic()
         self._owners = Owners()
         self._hangs: Counter[tuple[str, int]] = Counter()
-        self._label_stack: Provenance | None = None
+        self._target = Target.thaw(job.target)
+        self._on_slurm = slurm_of(job.target) is not None
+        self._allocation = allocation_of(self._target, job.oversubscribe, granted=True)
+        self._launcher = cache(self._make_launcher)
 
-        target = Target.thaw(job.target)
-        self._allocation = allocation_of(target, job.oversubscribe)
-        self._launcher: Launcher
-        if isinstance(target.definition, Machine):
-            assert self._allocation.topology
-            self._launcher = SimulatedLauncher(target.definition, self._allocation.topology)
-        else:
-            self._launcher = LocalLauncher(target.definition)
+    def _make_launcher(self, variant: str | None) -> Launcher:
+        definition = self._target.variant(variant)
+        if isinstance(definition, Machine):
+            return SimulatedLauncher(definition, definition.topology.built)
+        return RealLauncher(definition)
+
+    @cached_property
+    def _stacks(self) -> LabelStacks:
+        return LabelStacks(self._results, self._job.target.name, self._job.label)
 
     def run(self, parts: list[Part]) -> None:
         """Parts take turns, so that a slow spell of the machine is spread over all of them."""
-        with nullcontext() if self._job.target.simulated else turn_at_the_cores(self._waiting):
+        here = not (self._job.target.simulated or self._on_slurm)
+        with turn_at_the_cores(self._waiting) if here else nullcontext():
             todo = [
                 (n, part) for part in parts for n in self._results.unfinished(self._job.id, part)
             ]
@@ -98,13 +108,14 @@ class Runner:
             random.Random(seed).shuffle(order)
 
         name = f"{part.sweep}: {part.benchmark.name}, launch {number}"
-        launch = Launch(
-            part,
-            self._results.build(job.build).resolve() / "bin" / part.program,
-            self._launcher,
+        setting = Setting(
+            self._launcher(part.variant),
             self._allocation,
+            self._results.build(part.build).absolute() if part.build else None,
+            self._results.work.absolute() if self._on_slurm else None,
             lambda done: self._now_and_then(f"{name}: {done} of {len(order)} points", 2 * _QUIET_S),
         )
+        launch = (ForeignLaunch if part.command else HarnessLaunch)(part, setting)
         started = datetime.now(UTC)
         if hopeless := [i for i in order if self._hangs[part.key, i] >= _HANGS_TOLERATED]:
             launch.give_up(
@@ -112,55 +123,35 @@ class Runner:
             )
         launch.measure(order)
 
-        provenance = self._launcher.provenance(launch.identity)
-        context = provenance.context | describe_build(self._results, job.build)
         record = Record(
-            **job.model_dump(include={"target", "label", "study", "scale"}),
-            **part.model_dump(include={"key", "sweep", "benchmark", "timing"}),
+            **job.model_dump(include={"label", "study", "scale"}),
+            **part.model_dump(include={"key", "sweep", "benchmark", "variant", "timing"}),
+            target=job.target.without_files(),
             launch=number,
             attempt=1 + max((outcome.record.attempt for outcome in known.values()), default=0),
             allocation=self._allocation_id,
             started=started,
             finished=datetime.now(UTC),
             seed=seed,
-            oversubscribed=self._launcher.oversubscribes(launch.slots),
+            oversubscribed=setting.launcher.oversubscribes(launch.slots),
             ranks=launch.ranks(),
-            provenance=provenance.model_copy(
-                update={"context": context | {"hopmark": __version__}}
-            ),
+            provenance=self._provenance(launch),
             results=[launch.results[index] for index in order],
             log="\n".join(launch.log) + "\n",
         )
         self._owners.check()
-        self._refuse_to_mix(record)
+        self._stacks.admit(record)
         path = self._results.save_record(record)
         self._hangs.update((part.key, r.point) for r in record.failures if r.status == TIMED_OUT)
         if path and record.failures:
             lost = counted(len(record.failures), "point")
             self._tell(f"{name}: {lost} did not succeed; see {shown(path.with_suffix('.log'))}")
 
-    def _refuse_to_mix(self, record: Record) -> None:
-        """What a launch loads is known only once it has run, so a refusal costs that launch."""
-        if not _has_data(record):
-            return
-        self._label_stack = self._label_stack or self._stored_stack() or record.provenance
-        if changes := stack_changes(self._label_stack, record.provenance):
-            listed = "; ".join(changes[:5]) + ("; and more" if len(changes) > 5 else "")
-            raise HopmarkError(
-                f"the label {record.label!r} on {record.target.name} holds measurements from "
-                f"another software stack ({listed}). Choose a new label, such as label=auto."
-            )
-
-    def _stored_stack(self) -> Provenance | None:
-        """Of any measurement in the table under this label."""
-        for run in self._results.runs():
-            if run[:2] == self._job.id[:2]:
-                for part in self._results.plan(run).parts:
-                    for paths in self._results.attempts(run, part).values():
-                        for record in filter(_has_data, map(Record.read, paths)):
-                            return record.provenance
-        return None
-
-
-def _has_data(record: Record) -> bool:
-    return len(record.failures) < len(record.results)
+    def _provenance(self, launch: Launch) -> Provenance:
+        found = launch.setting.launcher.provenance(launch.identity)
+        context = found.context | describe_build(self._results, launch.part.build)
+        image = {"image digest": context.pop("image digest")} if "image digest" in context else {}
+        if self._on_slurm:
+            context["nodes allocated"] = fold(list(self._allocation.nodes))
+        changes = {"stack": found.stack | image, "context": context | {"hopmark": __version__}}
+        return found.model_copy(update=changes)

@@ -7,7 +7,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hopmark.core.console import say
@@ -15,7 +16,7 @@ from hopmark.core.errors import HopmarkError, shown
 from hopmark.core.workspace import BUNDLED, HOPMARK
 from hopmark.run.company import adopt_runners
 from hopmark.run.process import die_with_parent
-from hopmark.store.plans import Plan
+from hopmark.store.plans import Job, Part, Plan
 
 _RELAY_S = 0.5
 _LOG_LINES_SHOWN = 20
@@ -25,9 +26,30 @@ def progress_path(marker: Path) -> Path:
     return marker.with_suffix(".progress")
 
 
-def run_session(job: Plan, marker: Path) -> None:
+def case_name(plan: Plan, part: Part) -> str:
+    return f"{plan.study}:{part.sweep}"
+
+
+@contextmanager
+def relaying(marker: Path) -> Iterator[Callable[[], None]]:
+    """Gives a function that shows the runner's new progress.
+
+    ReFrame and Slurm both keep a job's output to themselves, so the progress comes by a file.
+    """
+    progress_path(marker).touch()
+    with progress_path(marker).open(encoding="utf-8") as progress:
+        progress.read()
+
+        def relay() -> None:
+            for line in progress.readlines():
+                say(line.rstrip())
+
+        yield relay
+
+
+def run_session(job: Job, marker: Path) -> None:
     """A point's failure is left to the records and the verdict, so the report is still made."""
-    sweeps = list(dict.fromkeys(part.sweep for part in job.parts))
+    sweeps = list(dict.fromkeys(case_name(p, part) for p in job.plans for part in p.parts))
     temporary = tempfile.gettempdir()
     order = {
         "command": [*HOPMARK, "step", "launch", str(marker)],
@@ -40,7 +62,7 @@ def run_session(job: Plan, marker: Path) -> None:
     plain = temporary if shlex.quote(temporary) == temporary else "/tmp"
     with tempfile.TemporaryDirectory(prefix="hopmark-reframe-", dir=plain) as name:
         prefix = Path(name)
-        _reframe(prefix, json.dumps(order), log, progress_path(marker))
+        _reframe(prefix, json.dumps(order), log, marker)
         errors = "".join(p.read_text(errors="replace") for p in prefix.glob("*/**/rfm_job.err"))
         if not errors and _cases_that_ran(prefix / "report.json") == len(sweeps):
             return
@@ -49,7 +71,7 @@ def run_session(job: Plan, marker: Path) -> None:
     raise HopmarkError(f"the ReFrame session broke off; see {shown(log)}:\n{tail}")
 
 
-def _reframe(prefix: Path, order: str, log: Path, progress_file: Path) -> None:
+def _reframe(prefix: Path, order: str, log: Path, marker: Path) -> None:
     adopt_runners()
     # A site's own ReFrame settings would submit a job from within this one.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("RFM_")}
@@ -63,10 +85,9 @@ def _reframe(prefix: Path, order: str, log: Path, progress_file: Path) -> None:
     ]
     command += ["--exec-policy=serial", "--prefix=.", "--report-file=report.json"]
 
-    progress_file.touch()
     with (
         log.open("w") as output,
-        progress_file.open(encoding="utf-8") as progress,
+        relaying(marker) as relay,
         subprocess.Popen(
             command,
             cwd=prefix,
@@ -77,12 +98,10 @@ def _reframe(prefix: Path, order: str, log: Path, progress_file: Path) -> None:
             preexec_fn=die_with_parent,
         ) as reframe,
     ):
-        # ReFrame keeps its cases' output to itself, so the runner's progress comes by a file.
         while reframe.returncode is None:
             with suppress(subprocess.TimeoutExpired):
                 reframe.wait(_RELAY_S)
-            for line in progress.readlines():
-                say(line.rstrip())
+            relay()
 
 
 def _cases_that_ran(report: Path) -> int:

@@ -1,10 +1,12 @@
 """SimGrid's SMPI, on the platform that a machine file describes."""
 
+import os
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from hopmark.build.cmake import tool_path
 from hopmark.plan.placement import Slot
 from hopmark.run.launcher import Command, Launcher
 from hopmark.spec.machine import Machine
@@ -28,13 +30,17 @@ class SimulatedLauncher(Launcher):
         self._machine = machine
         self._topology = topology
 
-    def command(self, slots: list[Slot], program: Path, scratch: Path) -> Command:
+    def program(self, build: Path, name: str, scratch: Path) -> list[str]:
+        """smpirun splits paths at spaces, so it gets only short relative ones."""
+        (scratch / "build").symlink_to(build)
+        return [f"build/bin/{name}"]
+
+    def command(self, slots: list[Slot], program: list[str], scratch: Path) -> Command:
+        routers, number = self._topology.routers_of, self._node_numbers
         nodes = dict.fromkeys(slot.node for slot in slots)
-        listed = "".join(f"node {node} {self._topology.router_of[node]}\n" for node in nodes)
+        listed = "".join(f"node {node} {routers[node][0]} {number[node]}\n" for node in nodes)
         (scratch / "platform.txt").write_text(self._fabric + listed)
         (scratch / "hosts.txt").write_text("".join(f"{slot.node}\n" for slot in slots))
-        # smpirun splits paths at spaces, so it gets only short relative ones.
-        (scratch / "build").symlink_to(program.parents[1])
 
         mpi = self._machine.mpi
         limit = mpi.eager_limit.value
@@ -46,8 +52,8 @@ class SimulatedLauncher(Launcher):
         words = ["smpirun", "-np", str(len(slots)), "-hostfile", "hosts.txt"]
         words += ["-platform", "build/lib/libhopmark-platform.so", "--log=root.thresh:warning"]
         words += [f"--cfg={name}:{value}" for name, value in settings.items()]
-        environment = {"HOPMARK_PLATFORM": "platform.txt", "TMPDIR": str(scratch)}
-        return Command([*words, f"build/bin/{program.name}"], environment)
+        added = {"HOPMARK_PLATFORM": "platform.txt", "TMPDIR": str(scratch), "PATH": tool_path()}
+        return Command([*words, *program], os.environ | added)
 
     def ranks(self, identity: dict[str, Any]) -> list[Rank]:
         """The binding and the kernel are the simulator's own, and mean nothing."""
@@ -55,6 +61,10 @@ class SimulatedLauncher(Launcher):
 
     def provenance(self, identity: dict[str, Any]) -> Provenance:
         return Provenance(stack={"mpi": identity.get("mpi", "").split(". Copyright")[0]})
+
+    @cached_property
+    def _node_numbers(self) -> dict[str, int]:
+        return {node: index for index, node in enumerate(self._topology.routers_of)}
 
     @cached_property
     def _fabric(self) -> str:
@@ -82,7 +92,7 @@ def _describe(machine: Machine, topology: Topology) -> Iterator[str]:
         rate = links.rate.value * network.payload_share.value
         classes[name] = (index, rate, links.slow.value if links.slow else None)
         transit = network.transit_limit.value * rate if network.transit_limit else 0
-        yield f"class {network.hop_latency.value!r} {transit!r}"
+        yield f"class {network.hop_latency.value!r} {transit!r} {topology.spread.get(name, 0)}"
         steps = links.efficiency_by_hops.value if links.efficiency_by_hops else {}
         yield from (f"efficiency {hops} {share!r}" for hops, share in steps.items())
     for channel in topology.channels():

@@ -81,7 +81,7 @@ def _with_unit(unit: str) -> PlainSerializer:
 
 Name = Annotated[str, BeforeValidator(checked_name)]
 Size = Annotated[int, BeforeValidator(units.parse_size)]
-Time = Annotated[float, BeforeValidator(quantity("time", "0 s", "24 h")), _with_unit("s")]
+Time = Annotated[float, BeforeValidator(quantity("time", "0 s", "720 h")), _with_unit("s")]
 Rate = Annotated[float, BeforeValidator(quantity("rate", "1 B/s", "1000 TB/s")), _with_unit("B/s")]
 Share = Annotated[float, BeforeValidator(quantity("share", "0.01%", "100%"))]
 Count = Annotated[int, BeforeValidator(whole(1, 1_000_000))]

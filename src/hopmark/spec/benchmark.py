@@ -1,29 +1,49 @@
 """A benchmark: how to call a program, and what it yields."""
 
-from typing import Annotated, Self
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, model_validator
 
-from hopmark.core.errors import BadValueError
+from hopmark.core import units
+from hopmark.core.errors import BadValueError, Location, unknown
 from hopmark.spec.axes import inside
-from hopmark.spec.base import Name, Spec, one_of, whole
+from hopmark.spec.base import Count, Name, Spec, one_of, whole
 from hopmark.spec.pairs import Pairs
+from hopmark.spec.site import Word
 from hopmark.spec.study import Sweep
 from hopmark.store.columns import FIXED_COLUMNS, HARNESS_METRICS, PLACEMENT_COLUMNS
+from hopmark.store.plans import BenchmarkInfo
+
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_SIZE_PLACEHOLDERS = ("size", "min_size", "max_size", "sizes")
+
+
+def _choices(raw: Any) -> Any:
+    """A choice in a list stands for itself."""
+    return {str(name): [name] for name in raw} if isinstance(raw, list) else raw
 
 
 class Parameter(Spec):
     """An axis that a benchmark adds: one of `choices`, or else a whole number."""
 
     default: int | str
-    choices: list[Name] = []
+    choices: Annotated[dict[Name, list[Word]], BeforeValidator(_choices)] = {}
+    """Each with the words that it puts in the command."""
+
     least: int = Field(0, alias="min")
     most: int = Field(2**31 - 1, alias="max")
+    needs_gpus: list[Name] = []
+    """The choices that do."""
 
     @model_validator(mode="after")
-    def _default_is_allowed(self) -> Self:
+    def _consistent(self) -> Self:
         with inside("default"):
             self.read(self.default)
+        with inside("needs_gpus"):
+            for choice in self.needs_gpus:
+                self.read(choice)
         return self
 
     def read(self, value: object) -> int | str:
@@ -37,17 +57,130 @@ class Benchmark(Spec):
     method: str = ""
     """A sentence or two for a report's method section."""
 
+    parameters: dict[Name, Parameter] = {}
+
+    @model_validator(mode="after")
+    def _free_names(self) -> Self:
+        taken = {*FIXED_COLUMNS, *PLACEMENT_COLUMNS, *Sweep.yaml_keys(), *Pairs.yaml_keys()}
+        for name in sorted({*taken, *_SIZE_PLACEHOLDERS} & set(self.parameters)):
+            raise BadValueError("Hopmark uses this name. Choose another.", "parameters", name)
+        return self
+
+    @property
+    def sized(self) -> bool:
+        return True
+
+    def info(self, name: str, metric_units: dict[str, str], **more: Any) -> BenchmarkInfo:
+        method = self.method.strip()
+        return BenchmarkInfo(
+            name=name, title=self.title, method=method, metrics=metric_units, **more
+        )
+
+
+class HarnessBenchmark(Benchmark):
+    """One of Hopmark's own programs."""
+
     program: Name
     arguments: dict[Name, int | Name] = {}
-    parameters: dict[Name, Parameter] = {}
     metrics: list[Annotated[str, AfterValidator(one_of("metric", *HARNESS_METRICS))]] = Field(
         min_length=1
     )
     """The first is the one that a default report plots."""
 
+    def describe(self, name: str) -> BenchmarkInfo:
+        return self.info(name, {metric: HARNESS_METRICS[metric] for metric in self.metrics})
+
+
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise ValueError(f"this is no regular expression: {error}.") from None
+    return text
+
+
+Pattern = Annotated[str, AfterValidator(_pattern)]
+"""Matched against each line of output."""
+
+
+class Metric(Spec):
+    pattern: Pattern
+    unit: str
+    """As printed: a time, a rate, or `1/s`."""
+
+    scale: float = Field(1, gt=0)
+    better: Literal["lower", "higher"] | None = None
+    """If left out, lower for a time and higher for a rate."""
+
     @model_validator(mode="after")
-    def _free_names(self) -> Self:
-        taken = {*FIXED_COLUMNS, *PLACEMENT_COLUMNS, *Sweep.yaml_keys(), *Pairs.yaml_keys()}
-        for name in sorted(taken & set(self.parameters)):
-            raise BadValueError("Hopmark uses this name. Choose another.", "parameters", name)
+    def _usable(self) -> Self:
+        if "value" not in re.compile(self.pattern).groupindex:
+            raise BadValueError("mark the number with a group (?P<value>...).", "pattern")
+        with inside("unit"):
+            if self.conversion()[1] not in ("s", "B/s", "1/s"):
+                raise ValueError(f"{self.unit!r} is no time or rate. Use one like us, MB/s or 1/s.")
         return self
+
+    def conversion(self) -> tuple[float, str]:
+        factor, base = (1, "1/s") if self.unit == "1/s" else units.parse_any(f"1 {self.unit}")
+        return factor * self.scale, base
+
+
+class CommandBenchmark(Benchmark):
+    """Any other program. No shell sees its command."""
+
+    command: list[Word] = Field(min_length=1)
+    files: dict[Name, str] = {}
+    """Written to the folder that it runs in."""
+
+    output: Name | None = None
+    """The file to read results from, in place of what it prints."""
+
+    ranks: Count | None = None
+    """If it takes only so many."""
+
+    needs_gpus: StrictBool = False
+    metrics: dict[Name, Metric] = Field(min_length=1)
+    require: list[Pattern] = []
+    forbid: list[Pattern] = []
+    ranks_pattern: Pattern | None = None
+    """Its first group is how many ranks the program says it had."""
+
+    @model_validator(mode="after")
+    def _placeholders_known(self) -> Self:
+        known = (*_SIZE_PLACEHOLDERS, "ranks", *self.parameters)
+        for location, name in self._placeholders():
+            if name not in known:
+                raise BadValueError(unknown("placeholder", name, known), *location)
+        if self.sized and not self.one_size_a_start:
+            for name, metric in self.metrics.items():
+                if "size" not in re.compile(metric.pattern).groupindex:
+                    text = "one start covers many sizes, so mark the size with (?P<size>...)."
+                    raise BadValueError(text, "metrics", name, "pattern")
+        if self.ranks_pattern and not re.compile(self.ranks_pattern).groups:
+            raise BadValueError("put the number in a group, as in (\\d+).", "ranks_pattern")
+        return self
+
+    def _placeholders(self) -> Iterator[tuple[Location, str]]:
+        texts: list[tuple[Location, str]] = [
+            (("command", n), w) for n, w in enumerate(self.command)
+        ]
+        texts += [(("files", name), text) for name, text in self.files.items()]
+        return ((at, name) for at, text in texts for name in PLACEHOLDER.findall(text))
+
+    @property
+    def one_size_a_start(self) -> bool:
+        return any(name == "size" for _, name in self._placeholders())
+
+    @property
+    def sized(self) -> bool:
+        marked = any("size" in re.compile(m.pattern).groupindex for m in self.metrics.values())
+        return marked or any(name in _SIZE_PLACEHOLDERS for _, name in self._placeholders())
+
+    def describe(self, name: str) -> BenchmarkInfo:
+        base_units = {key: metric.conversion()[1] for key, metric in self.metrics.items()}
+        better = {key: metric.better for key, metric in self.metrics.items() if metric.better}
+        return self.info(name, base_units, better=better)
+
+
+AnyBenchmark = HarnessBenchmark | CommandBenchmark

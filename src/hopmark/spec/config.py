@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, ValidationError
 
 from hopmark.core.errors import InputError, Location
-from hopmark.core.workspace import Workspace
+from hopmark.core.workspace import SITES, Workspace
 from hopmark.core.yamlfile import Document, explain
 from hopmark.spec.base import Name, Spec
 from hopmark.spec.study import Scale
@@ -75,6 +75,29 @@ class Request:
         self.results = workspace.root / self.config.results.expanduser()
         dated = datetime.now(UTC).strftime("%Y%m%d-%H%M%S")
         self.label = dated if self.config.label == "auto" else self.config.label
+
+    def slurm_sites(self) -> list[str]:
+        """The user's own, so neither the examples nor anything bundled."""
+        sites = self.workspace.files(SITES).items()
+        own = [(n, p) for n, p in sites if p.is_relative_to(self.workspace.root)]
+        return [
+            n
+            for n, p in own
+            if not n.startswith("example-") and "slurm" in Document.read(p).top_keys()
+        ]
+
+    def on_slurm(self) -> "Request":
+        """With no target named, `--profile slurm` means the site that the user has written."""
+        sites = self.slurm_sites()
+        if self.config.target or any(run.target in sites for run in self.config.runs):
+            return self
+        if len(sites) != 1:
+            found = f"several: {', '.join(sites)}. Name one with --config target=NAME."
+            raise InputError(
+                f"--profile slurm needs a site with a 'slurm' block in {SITES}/, and there "
+                + (f"are {found}" if sites else "is none. Copy and edit one of the examples there.")
+            )
+        return Request(self.workspace, self._overrides | {"target": sites[0]})
 
     def find(self, key: str, name: str, *folders: str) -> Path:
         """The file of a `study` or a `target`. An unknown name is traced to where it was given."""

@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from hopmark.core.errors import BadValueError, Location, unknown
 from hopmark.spec.base import Count, Name, Rate, Share, Size, Spec, Time, quantity
-from hopmark.spec.topology import TopologySpec
+from hopmark.spec.topology import AnyTopology
 
 T = TypeVar("T")
 
@@ -76,20 +76,20 @@ class Network(Spec):
     ) = None
     """What a router passes on over one class of link, both ways together, in link rates."""
 
-    links: dict[Name, LinkClass]
+    links: dict[Name, LinkClass] = {}
 
 
 class Machine(Spec):
     title: str
     references: dict[Name, str] = {}
-    topology: TopologySpec
+    topology: AnyTopology
     node: Node
     mpi: Mpi
     network: Network
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        classes = self.topology.link_classes()
+        classes = list(self.topology.built.link_classes)
         for name in self.network.links:
             if name not in classes:
                 raise BadValueError(unknown("link class", name, classes), "network", "links", name)
@@ -115,12 +115,12 @@ class Machine(Spec):
 
     def physics(self) -> dict[str, object]:
         """All that can change a simulated result, and nothing else."""
-        shape = self.topology.model_dump(exclude={"source"}, exclude_defaults=True)
+        shape = self.topology.model_dump(exclude={"source", "file"}, exclude_defaults=True)
         given = {
             ".".join(map(str, location)): parameter.model_dump(mode="json")["value"]
             for location, parameter in self.parameters()
         }
-        return {"topology": shape, "routing order": self.topology.link_classes(), **given}
+        return {"topology": shape, "routing order": list(self.topology.built.link_classes), **given}
 
 
 def _walk(item: object, location: Location) -> Iterator[tuple[Location, Sourced[Any]]]:

@@ -20,6 +20,7 @@ _COMPANIONS = {
     "hops": {"along", "count"},
     "pattern": {"ranks", "per_node"},
     "given": {"per_node"},
+    "ranks": {"per_node"},
 }
 """Each way to choose pairs, and the keys that may go with it."""
 
@@ -54,14 +55,16 @@ class Pairs(Spec):
     @model_validator(mode="after")
     def _one_way(self) -> Self:
         used = {key for key in self.yaml_keys() if getattr(self, key)}
-        ways = sorted(used & set(_COMPANIONS))
+        ways = sorted(
+            used & set(_COMPANIONS) - ({"ranks"} if used - {"ranks", "per_node"} else set())
+        )
         if len(ways) != 1:
             raise ValueError(f"give exactly one of: {', '.join(_COMPANIONS)}.")
         for key in sorted(used - _COMPANIONS[ways[0]] - set(ways)):
             raise BadValueError(f"this does not go with {ways[0]!r}. Remove it.", key)
         if self.pattern and not self.ranks:
             raise BadValueError("a pattern needs 'ranks', the number of ranks.", "pattern")
-        for ranks in self.ranks:
+        for ranks in self.ranks if self.pattern else ():
             if ranks % 2:
                 raise BadValueError(f"{ranks} ranks do not pair up. Use an even number.", "ranks")
             if "xor" in self.pattern and ranks & (ranks - 1):

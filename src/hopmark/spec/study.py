@@ -40,6 +40,7 @@ class SweepKeys(Settings):
 
     benchmark: Annotated[list[str], axis(checked_name)] = []
     size: Sizes = []
+    variant: Annotated[list[str], axis(checked_name)] = []
     pairs: PairsAxis = []
     zip_groups: Annotated[list[list[str]], BeforeValidator(_zip_groups)] = Field([], alias="zip")
     exclude: list[dict[str, Any]] = []

@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import RootModel
-
 from hopmark.core.errors import InputError
 from hopmark.core.yamlfile import Document
 from hopmark.spec.base import checked_name
 from hopmark.spec.machine import Machine
 from hopmark.spec.site import Site
 from hopmark.store.plans import TargetInfo
+from hopmark.topology import formats
+from hopmark.topology.formats.lines import Hints
+from hopmark.topology.graph import Topology
 
 _MACHINE_KEYS = {"node", "mpi", "network"}
 
@@ -23,8 +24,8 @@ class Target:
     @classmethod
     def read(cls, path: Path) -> "Target":
         document = Document.read(path)
-        keys = set(document.parse(RootModel[dict[object, object]]).root)
-        definition = document.parse(Machine) if keys & _MACHINE_KEYS else document.parse(Site)
+        simulated = document.top_keys() & _MACHINE_KEYS
+        definition = document.parse(Machine) if simulated else document.parse(Site)
         return cls(name_of(path), definition)
 
     @classmethod
@@ -32,14 +33,23 @@ class Target:
         model = Machine if info.simulated else Site
         return cls(info.name, model.model_validate(info.definition))
 
+    @property
+    def deterministic(self) -> bool:
+        return isinstance(self.definition, Machine)
+
+    def variant(self, name: str | None) -> Site | Machine:
+        return (
+            self.definition.variant(name) if isinstance(self.definition, Site) else self.definition
+        )
+
     def freeze(self) -> TargetInfo:
         simulated = isinstance(self.definition, Machine)
         return TargetInfo(
             name=self.name,
             title=self.definition.title or self.name,
             simulated=simulated,
-            deterministic=simulated,
-            definition=self.definition.model_dump(mode="json", by_alias=True, exclude_none=True),
+            deterministic=self.deterministic,
+            definition=self.definition.model_dump(mode="json", by_alias=True, exclude_unset=True),
         )
 
 
@@ -49,3 +59,13 @@ def name_of(path: Path) -> str:
         return checked_name(path.stem)
     except ValueError as error:
         raise InputError(f"{error} Rename the file.", path) from None
+
+
+def read_topology(path: Path, extents: tuple[int, ...] = ()) -> Topology:
+    """From a target's file, or from a site's own description of its network."""
+    if path.suffix not in (".yaml", ".yml"):
+        return formats.parse(formats.read_text(path), path, Hints(extents))
+    spec = Target.read(path).definition.topology
+    if spec is None:
+        raise InputError("this site has no topology. Add the key 'topology'.", path, 1)
+    return spec.built

@@ -1,37 +1,169 @@
-"""The `topology` block of a target."""
+"""The `topology` block of a site or a machine: a shape by its numbers, or a site's own file."""
 
 import math
-from typing import Annotated, Literal, Self
+import subprocess
+from abc import abstractmethod
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    ValidationInfo,
+    model_validator,
+)
 
-from hopmark.core.errors import BadValueError
-from hopmark.spec.base import Count, Name, Spec
-from hopmark.topology.graph import Topology
-from hopmark.topology.torus import Torus
+from hopmark.core.errors import BadValueError, unknown
+from hopmark.spec.axes import inside
+from hopmark.spec.base import Count, Name, Spec, whole
+from hopmark.topology import formats, hostlist, switched
+from hopmark.topology.formats.lines import Hints
+from hopmark.topology.graph import MAX_NODES, Topology
+from hopmark.topology.torus import MAX_EXTENT, Torus
 
-MAX_NODES = 1_000_000
-MAX_EXTENT = 4096
+_Small = Annotated[int, BeforeValidator(whole(1, 512))]
+_Extent = Annotated[int, BeforeValidator(whole(1, MAX_EXTENT))]
 
 
 class TopologySpec(Spec):
-    kind: Literal["torus", "mesh"]
-    dimensions: dict[Annotated[Name, AfterValidator(str.lower)], Count] = Field(min_length=1)
+    kind: str
+    source: str = "assumed"
+
+    @abstractmethod
+    def build(self) -> Topology: ...
+
+    @cached_property
+    def built(self) -> Topology:
+        return self.build()
+
+    @model_validator(mode="after")
+    def _buildable(self) -> Self:
+        assert self.built
+        return self
+
+
+class _Regular(TopologySpec):
+    nodes: str = ""
+    """A host list that names the nodes in the order in which they fill the routers."""
+
+    def names(self, *factors: int) -> list[str]:
+        """Also refuses a machine whose nodes or links, as products, are too many."""
+        if max(factors) > MAX_NODES:
+            raise ValueError(f"the limit is {MAX_NODES:,} nodes, and as many links.")
+        with inside("nodes"):
+            return hostlist.expand(self.nodes)
+
+
+class _Grid(_Regular):
+    dimensions: dict[Annotated[Name, AfterValidator(str.lower)], _Extent] = Field(min_length=1)
     """Routers along each dimension, in routing order."""
 
     nodes_per_router: Count = 1
-    source: str = "assumed"
-
-    @model_validator(mode="after")
-    def _not_absurd(self) -> Self:
-        extents = self.dimensions.values()
-        if math.prod(extents) * self.nodes_per_router > MAX_NODES or max(extents) > MAX_EXTENT:
-            text = f"the limits are {MAX_NODES:,} nodes, and {MAX_EXTENT:,} routers a dimension."
-            raise BadValueError(text, "dimensions")
-        return self
-
-    def link_classes(self) -> list[str]:
-        return list(self.dimensions)
 
     def build(self) -> Topology:
-        return Torus(self.dimensions, self.nodes_per_router, wrap=self.kind == "torus")
+        names = self.names(math.prod(self.dimensions.values()) * self.nodes_per_router)
+        return Torus(self.dimensions, self.nodes_per_router, self.kind == "torus", names)
+
+
+class _Hypercube(_Regular):
+    dimensions: Annotated[int, BeforeValidator(whole(1, 16))]
+    nodes_per_router: Count = 1
+
+    def build(self) -> Topology:
+        names = self.names(2**self.dimensions * self.nodes_per_router)
+        return Torus.hypercube(self.dimensions, self.nodes_per_router, names)
+
+
+class _Crossbar(_Regular):
+    ports: Count
+
+    def build(self) -> Topology:
+        return switched.crossbar(self.ports, self.names(self.ports))
+
+
+class _FatTree(_Regular):
+    leaves: _Small
+    spines: _Small
+    nodes_per_leaf: _Small
+    pods: _Small = 1
+    cores_per_spine: _Small = 1
+
+    def build(self) -> Topology:
+        leaves, spines = self.pods * self.leaves, self.pods * self.spines
+        names = self.names(
+            leaves * self.nodes_per_leaf, leaves * self.spines, spines * self.cores_per_spine
+        )
+        shape = (self.pods, self.leaves, self.spines, self.cores_per_spine, self.nodes_per_leaf)
+        return switched.fat_tree(*shape, names)
+
+
+class _Dragonfly(_Regular):
+    groups: _Small
+    routers_per_group: _Small
+    nodes_per_router: _Small
+
+    def build(self) -> Topology:
+        routers = self.groups * self.routers_per_group
+        names = self.names(routers * self.nodes_per_router, routers * self.routers_per_group // 2)
+        return switched.dragonfly(self.groups, self.routers_per_group, self.nodes_per_router, names)
+
+
+class _File(TopologySpec):
+    file: str
+    """Beside the target's own file; or `scontrol`, to ask Slurm."""
+
+    extents: list[_Extent] = []
+    group: Literal["cabinet", "chassis"] = "cabinet"
+    text: str = ""
+    """The file's content, read when the plan is made so that a queued job sees no later edit."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read(cls, data: Any, info: ValidationInfo) -> Any:
+        if not isinstance(data, dict) or "text" in data or not isinstance(data.get("file"), str):
+            return data
+        if data["file"] == "scontrol":
+            return data | {"text": _ask_slurm()}
+        path = (info.context or {}).get("folder", Path()) / Path(data["file"]).expanduser()
+        if not path.is_file():
+            raise BadValueError(f"there is no file {path}. Check the path.", "file")
+        return data | {"text": formats.read_text(path)}
+
+    def build(self) -> Topology:
+        return formats.parse(self.text, Path(self.file), Hints(tuple(self.extents), self.group))
+
+
+def _ask_slurm() -> str:
+    try:
+        asked = ["scontrol", "show", "topology"]
+        return subprocess.run(asked, capture_output=True, text=True, check=True, timeout=60).stdout
+    except (OSError, subprocess.SubprocessError):
+        text = "'scontrol show topology' failed. Run this on the cluster, or name a file."
+        raise ValueError(text) from None
+
+
+_KINDS: dict[str, type[TopologySpec]] = {
+    "torus": _Grid,
+    "mesh": _Grid,
+    "hypercube": _Hypercube,
+    "crossbar": _Crossbar,
+    "fat-tree": _FatTree,
+    "dragonfly": _Dragonfly,
+    "file": _File,
+}
+
+
+def _of_its_kind(raw: Any, info: ValidationInfo) -> Any:
+    data = {"file": raw} if isinstance(raw, str) else raw
+    if not isinstance(data, dict):
+        return data
+    kind = str(data.get("kind", "file"))
+    if kind not in _KINDS or not {"kind", "file"} & set(data):
+        raise BadValueError(unknown("kind", data.get("kind"), _KINDS), "kind")
+    return _KINDS[kind].model_validate(data | {"kind": kind}, context=info.context)
+
+
+AnyTopology = Annotated[SerializeAsAny[TopologySpec], BeforeValidator(_of_its_kind)]

@@ -13,6 +13,13 @@ class TargetInfo(Stored):
     definition: dict[str, Any]
     """The site or machine file, as it stood."""
 
+    def without_files(self) -> "TargetInfo":
+        """A topology file can be large, so the plan keeps it and its records do not."""
+        if not (topology := self.definition.get("topology")):
+            return self
+        kept = {key: value for key, value in topology.items() if key != "text"}
+        return self.model_copy(update={"definition": self.definition | {"topology": kept}})
+
 
 class Placement(Stored):
     """A class of placement. Which nodes it means is decided inside the allocation."""
@@ -39,6 +46,9 @@ class BenchmarkInfo(Stored):
     metrics: dict[str, str]
     """Their units, by name. The first is the main one."""
 
+    better: dict[str, str] = {}
+    """`lower` or `higher`, where the benchmark says. Otherwise lower times and higher rates."""
+
 
 class Timing(Stored):
     budget_s: float
@@ -54,8 +64,13 @@ class Part(Stored):
 
     sweep: str
     benchmark: BenchmarkInfo
-    program: str
-    arguments: Axes
+    variant: str | None = None
+    program: str | None = None
+    arguments: Axes = {}
+    build: str | None = None
+    command: dict[str, Any] | None = None
+    """The definition of a benchmark that is not ours, in place of the three above."""
+
     parameters: list[str]
     """The axes that are passed on to the program."""
 
@@ -68,7 +83,10 @@ class Part(Stored):
     timing: Timing
     timeout_s: float
     nodes: int
+    """To ask for."""
+
     ranks: int
+    ranks_per_node: int
 
 
 class RunId(NamedTuple):
@@ -85,12 +103,30 @@ class Plan(StoredFile):
     label: str
     scale: str
     oversubscribe: bool
-    build: str
     parts: list[Part]
 
     @property
     def id(self) -> RunId:
         return RunId(self.target.name, self.label, self.study)
+
+
+class Job(StoredFile):
+    """What one allocation is to measure: plans of one target, with only some of their parts."""
+
+    plans: list[Plan]
+    minutes: int
+
+    @property
+    def target(self) -> TargetInfo:
+        return self.plans[0].target
+
+    @property
+    def parts(self) -> list[Part]:
+        return [part for plan in self.plans for part in plan.parts]
+
+    @property
+    def nodes(self) -> int:
+        return max(part.nodes for part in self.parts)
 
 
 class Latest(StoredFile):

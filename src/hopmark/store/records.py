@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from hopmark.store.columns import OK
+from hopmark.store.columns import NOT_RUN, OK
 from hopmark.store.plans import BenchmarkInfo, TargetInfo, Timing
 from hopmark.store.stored import Axes, Stored, StoredFile
 
@@ -30,6 +30,8 @@ class Result(Stored):
     times: list[GroupTimes] = []
     directions: int = 1
     checked: bool = False
+    metrics: dict[str, float] = {}
+    """In base units, from a benchmark that is not ours and so has no `times`."""
 
 
 class Rank(Stored):
@@ -57,6 +59,7 @@ class Record(StoredFile):
     sweep: str
     scale: str
     benchmark: BenchmarkInfo
+    variant: str | None = None
     timing: Timing
     launch: int
     attempt: int
@@ -75,4 +78,5 @@ class Record(StoredFile):
 
     @property
     def failures(self) -> list[Result]:
-        return [result for result in self.results if result.status != OK]
+        """A placement that the allocation could not supply is none."""
+        return [result for result in self.results if result.status not in (OK, NOT_RUN)]

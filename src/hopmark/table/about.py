@@ -24,6 +24,8 @@ class RunInfo(Stored):
     ranks: list[Rank] = []
     """Those of the first launch."""
 
+    variants: dict[str, Provenance] = {}
+
     @property
     def id(self) -> RunId:
         return RunId(self.target.name, self.label, self.study)

@@ -19,6 +19,8 @@ _Launched = tuple[dict[str, Any], dict[str, float]]
 
 def metrics_of(result: Result) -> dict[str, float]:
     """Records hold times, and rates follow from them. With many pairs, see docs/method.md."""
+    if not result.times:
+        return result.metrics
     medians = [group.median_s for group in result.times]
     time_s = fmean(medians)
     moved_bytes = int(result.axes["size_bytes"]) * result.directions
@@ -36,16 +38,19 @@ def metrics_of(result: Result) -> dict[str, float]:
 class RunRows:
     def __init__(self, plan: Plan, results: Results) -> None:
         self._plan, self._results = plan, results
-        self._first: Record | None = None
+        self._first: dict[str | None, Record] = {}
+        """Of each variant. One from our own programs knows more, and is preferred."""
+
         self.frames = [self._frame(part) for part in plan.parts]
 
     def info(self) -> RunInfo:
-        plan, first = self._plan, self._first
+        plan, first = self._plan, next(iter(self._first.values()), None)
         return RunInfo(
             **plan.model_dump(
                 include={"study", "title", "description", "target", "label", "scale"}
             ),
             **(first.model_dump(include={"provenance", "ranks"}) if first else {}),
+            variants={name: record.provenance for name, record in self._first.items() if name},
             parts=[
                 PartInfo(**p.model_dump(include=set(PartInfo.model_fields))) for p in plan.parts
             ],
@@ -104,12 +109,15 @@ class RunRows:
         columns |= {"status": result.status, "reason": result.reason or None}
         if result.status != OK:
             return columns, {}
-        self._first = self._first or record
+        if record.variant not in self._first or (
+            record.provenance.libraries and not self._first[record.variant].provenance.libraries
+        ):
+            self._first[record.variant] = record
         hosts = (record.ranks[rank].host for group in result.groups for rank in group)
         columns |= {
             "checked": result.checked,
-            "samples": min(group.samples for group in result.times),
-            "batch": max(group.batch for group in result.times),
+            "samples": min((group.samples for group in result.times), default=None),
+            "batch": max((group.batch for group in result.times), default=None),
             "hosts": " ".join(dict.fromkeys(hosts)),
         }
         return columns, metrics_of(result)

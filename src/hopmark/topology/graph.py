@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+MAX_NODES = 1_000_000
+
 
 class UnavailableError(Exception):
     """A target cannot supply a placement. The text is the reason shown beside 'not run'."""
@@ -17,25 +19,29 @@ class Channel(NamedTuple):
     source: int
     destination: int
     link_class: str
-    position: int
+    position: int = 0
     """Counts the links of a class along their dimension, from 0."""
 
 
 class Topology(ABC):
     """Routers are numbered from 0. Hops are counted between them: 0 on the same one."""
 
+    kind: str
     router_count: int
-    router_of: Mapping[str, int]
-    """By node name, in the machine's own order."""
+    routers_of: Mapping[str, tuple[int, ...]]
+    """By node name, in the machine's own order. A node with several NICs may have several."""
 
     link_classes: Sequence[str]
+    spread: Mapping[str, int] = {}
+    """Of several channels that lead closer, a router takes the first listed. But if that one's
+    class is here, it takes number (destination node // this value), counting round and round."""
 
     @abstractmethod
-    def channels(self) -> Iterator[Channel]:
-        """Every channel. Of several that lead closer, a router takes the first listed."""
+    def channels(self) -> Iterator[Channel]: ...
 
     @abstractmethod
-    def router_hops(self, first: int, second: int) -> int: ...
+    def router_hops(self, first: int, second: int) -> int | None:
+        """None if no route joins them."""
 
     @abstractmethod
     def routers_at(self, router: int, hops: int, along: str | None) -> Iterator[int]:
@@ -44,36 +50,66 @@ class Topology(ABC):
     @abstractmethod
     def describe(self) -> str: ...
 
-    def hops(self, first: str, second: str) -> int:
-        return self.router_hops(self.router_of[first], self.router_of[second])
+    def distance_classes(self) -> list[int]:
+        """The hop counts that set kinds of pair apart. None where distance is a gradient."""
+        return []
+
+    def details(self) -> dict[str, object]:
+        """For `hopmark topology --json`."""
+        return {}
+
+    def hops(self, first: str, second: str) -> int | None:
+        ends = ((a, b) for a in self.routers_of[first] for b in self.routers_of[second])
+        return min((h for a, b in ends if (h := self.router_hops(a, b)) is not None), default=None)
+
+    def nodes_by_router(self, nodes: Sequence[str]) -> dict[int, list[str]]:
+        groups = defaultdict(list)
+        for node in nodes:
+            for router in self.routers_of.get(node, ()):
+                groups[router].append(node)
+        return dict(groups)
+
+
+def numbered_nodes(
+    routers: int, per_router: int, names: Sequence[str] = ()
+) -> dict[str, tuple[int, ...]]:
+    """Nodes that fill the first routers in order."""
+    names = names or [f"nid{index:05d}" for index in range(routers * per_router)]
+    if len(names) > routers * per_router:
+        raise ValueError(f"{len(names):,} nodes are named, but {routers * per_router:,} fit.")
+    return {name: (index // per_router,) for index, name in enumerate(names)}
 
 
 class Allocation:
-    """The nodes that a job has, and their topology if it is known."""
+    """The nodes that a job has, or could have, and their topology if it is known."""
 
     def __init__(
-        self, nodes: Sequence[str], ranks_per_node: int, topology: Topology | None = None
+        self,
+        nodes: Sequence[str],
+        ranks_per_node: int,
+        topology: Topology | None = None,
+        most_nodes: int | None = None,
     ) -> None:
+        """`most_nodes` is how many of them one launch may use."""
         self.nodes = nodes
         self.ranks_per_node = ranks_per_node
         self.topology = topology
+        self.most_nodes = min(len(nodes), most_nodes or len(nodes))
 
     @cached_property
     def _by_router(self) -> dict[int, list[str]]:
         assert self.topology is not None
-        groups = defaultdict(list)
-        for node in self.nodes:
-            groups[self.topology.router_of[node]].append(node)
-        return dict(groups)
+        return self.topology.nodes_by_router(self.nodes)
 
     def nodes_apart(self, hops: int, along: str | None) -> tuple[str, str]:
         """The first two nodes at a distance."""
         if self.topology is None:
             raise UnavailableError("the target has no topology, so hop counts are unknown")
-        for router, here in self._by_router.items():
+        if not self._by_router:
+            raise UnavailableError(f"the topology lists none of the nodes, such as {self.nodes[0]}")
+        for router, here in self._by_router.items() if self.most_nodes > 1 else ():
             for other in self.topology.routers_at(router, hops, along):
-                there = self._by_router.get(other, [])
-                partner = next((node for node in there if node != here[0]), None)
-                if partner is not None:
-                    return here[0], partner
-        raise UnavailableError("no two nodes of the allocation are that far apart")
+                for pair in ((a, b) for a in here for b in self._by_router.get(other, ())):
+                    if pair[0] != pair[1] and self.topology.hops(*pair) == hops:
+                        return pair
+        raise UnavailableError("no two of the nodes to be had are at that distance")

@@ -1,27 +1,59 @@
-"""Tori and meshes of any dimension."""
+"""Tori, meshes and hypercubes."""
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
-from hopmark.topology.graph import Channel, Topology, UnavailableError
+from hopmark.topology.graph import Channel, Topology, UnavailableError, numbered_nodes
+
+MAX_EXTENT = 4096
 
 
 class Torus(Topology):
     """Routing is by dimension, in the order given. The last dimension varies fastest."""
 
-    def __init__(self, extents: Mapping[str, int], nodes_per_router: int, wrap: bool) -> None:
-        self.link_classes = list(extents)
+    def __init__(
+        self,
+        extents: Mapping[str, int],
+        nodes_per_router: int,
+        wrap: bool,
+        names: Sequence[str] = (),
+    ) -> None:
+        self.kind = "torus" if wrap else "mesh"
+        self.dimensions = list(extents)
+        self.link_classes = self._class_of_dimension = list(extents)
         self.extents = list(extents.values())
-        self.nodes_per_router = nodes_per_router
         self.wrap = wrap
         self.router_count = math.prod(self.extents)
         self._strides = [math.prod(self.extents[d + 1 :]) for d in range(len(extents))]
-        nodes = range(self.router_count * nodes_per_router)
-        self.router_of = {f"nid{index:05d}": index // nodes_per_router for index in nodes}
+        self.routers_of = numbered_nodes(self.router_count, nodes_per_router, names)
+
+    @classmethod
+    def hypercube(cls, dimensions: int, nodes_per_router: int, names: Sequence[str]) -> "Torus":
+        cube = cls({f"d{d}": 2 for d in range(dimensions)}, nodes_per_router, False, names)
+        cube.kind, cube.link_classes = "hypercube", ["link"]
+        cube._class_of_dimension = ["link"] * dimensions
+        return cube
+
+    @classmethod
+    def of_places(
+        cls, extents: Mapping[str, int], places: Mapping[str, tuple[int, ...]]
+    ) -> "Torus":
+        """A torus whose nodes are where a table says."""
+        torus = cls(extents, 0, wrap=True)
+        torus.routers_of = {
+            node: (sum(at * stride for at, stride in zip(place, torus._strides, strict=True)),)
+            for node, place in places.items()
+        }
+        return torus
 
     def describe(self) -> str:
-        return f"{'×'.join(map(str, self.extents))} {'torus' if self.wrap else 'mesh'}"
+        if self.kind == "hypercube":
+            return f"{len(self.extents)}D hypercube"
+        return f"{'×'.join(map(str, self.extents))} {self.kind}"
+
+    def details(self) -> dict[str, object]:
+        return {"extents": self.extents}
 
     def coordinates(self, router: int) -> tuple[int, ...]:
         return tuple(router // s % e for s, e in zip(self._strides, self.extents, strict=True))
@@ -33,7 +65,7 @@ class Torus(Topology):
 
     def channels(self) -> Iterator[Channel]:
         for name, extent, stride in zip(
-            self.link_classes, self.extents, self._strides, strict=True
+            self._class_of_dimension, self.extents, self._strides, strict=True
         ):
             links = extent if self.wrap and extent > 2 else extent - 1
             forward = [
@@ -45,12 +77,12 @@ class Torus(Topology):
             yield from (Channel(there, here, name, at) for here, there, _, at in forward)
 
     def routers_at(self, router: int, hops: int, along: str | None) -> Iterator[int]:
-        if along is not None and along not in self.link_classes:
-            names = ", ".join(self.link_classes)
+        if along is not None and along not in self.dimensions:
+            names = ", ".join(self.dimensions)
             raise UnavailableError(f"the {self.describe()} has no dimension {along}, only {names}")
         reach = [
             (extent // 2 if self.wrap else extent - 1) if along in (None, name) else 0
-            for name, extent in zip(self.link_classes, self.extents, strict=True)
+            for name, extent in zip(self.dimensions, self.extents, strict=True)
         ]
         if hops > sum(reach):
             where = f" along {along}" if along else ""

@@ -9,23 +9,23 @@ import os
 import shutil
 import sys
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NoReturn
 
-from hopmark.build.cmake import is_built
+from hopmark.build.builder import is_built
 from hopmark.core.console import complain, say
 from hopmark.core.errors import HopmarkError, shown
 from hopmark.core.files import replace_file
 from hopmark.core.workspace import HOPMARK, Workspace
-from hopmark.plan.jobs import pack
+from hopmark.plan.jobs import needs_submitting, pack
 from hopmark.plan.planner import make_plans
 from hopmark.report import catalogue
 from hopmark.report.html import write_index
 from hopmark.run.company import adopt_runners
 from hopmark.spec.config import Request
-from hopmark.store.plans import Plan
+from hopmark.store.plans import Job
 from hopmark.store.results import Results
 from hopmark.table import freshness
 from hopmark.workflow.verdict import announce
@@ -39,14 +39,12 @@ class Flow:
         self._results = results = Results(request.results)
         self._run = f"{self._started:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}"
         self._plans = make_plans(request)
-        self._jobs = {
-            f"{n}-{job.study}-on-{job.target.name}": job
-            for n, job in enumerate(pack(self._plans, results), start=1)
-        }
+        jobs = enumerate(pack(self._plans, results), start=1)
+        self._jobs = {f"{n}-on-{job.target.name}": job for n, job in jobs}
 
         self._defined = catalogue.checked_definitions(request.workspace, self._plans)
         changed = {plan.id for plan in self._plans if not results.holds(plan)}
-        changed |= {job.id for job in self._jobs.values()}
+        changed |= {plan.id for job in self._jobs.values() for plan in job.plans}
         self._table_is_stale = bool(changed) or not freshness.is_fresh(results)
         # Which reports there will be depends on the plans, and a dry run must store none.
         runs = results.latest_runs(after=[plan.id for plan in self._plans])
@@ -57,10 +55,12 @@ class Flow:
         ]
 
     @classmethod
-    def start(cls, config: Mapping[str, Any]) -> "Flow":
+    def start(cls, config: Mapping[str, Any], resources: Iterable[str]) -> "Flow":
+        """The Slurm profile is known by the resource that it sets."""
         try:
             adopt_runners()
-            return cls(Request(Workspace.around(Path.cwd()), as_typed(config, sys.argv)))
+            request = Request(Workspace.around(Path.cwd()), as_typed(config, sys.argv))
+            return cls(request.on_slurm() if "slurm_jobs" in resources else request)
         except (HopmarkError, OSError) as error:
             _leave(complain(error))
 
@@ -70,12 +70,19 @@ class Flow:
     def marker(self, name: str) -> str:
         return f"{shown(self._results.work)}/{self._run}/{name}.done"
 
-    def job(self, wildcards: Any) -> Plan:
-        return self._jobs[wildcards.job]
+    def slurm_jobs(self, wildcards: Any) -> int:
+        return int(needs_submitting(self._jobs[wildcards.job]))
 
-    def build_for(self, wildcards: Any) -> list[str]:
-        key = self.job(wildcards).build
-        return [] if is_built(self._results, key) else [self.marker(f"build-{key}")]
+    def measures_here(self, wildcards: Any) -> bool:
+        job = self._jobs[wildcards.job]
+        return not (job.target.simulated or needs_submitting(job))
+
+    def builds_for(self, wildcards: Any) -> list[str]:
+        return [self.marker(name) for name in self._builds(self._jobs[wildcards.job])]
+
+    def _builds(self, job: Job) -> list[str]:
+        keys = dict.fromkeys(part.build for part in job.parts)
+        return [f"build-{key}" for key in keys if not is_built(self._results, key)]
 
     def measurements(self) -> list[str]:
         return [self.marker(f"job-{name}") for name in self._jobs]
@@ -92,7 +99,8 @@ class Flow:
             for plan in self._plans:
                 self._results.save_plan(plan)
             for name, job in self._jobs.items():
-                replace_file(Path(self.marker(f"job-{name}")).with_suffix(".json"), job.dump())
+                for step in (f"job-{name}", *self._builds(job)):
+                    replace_file(Path(self.marker(step)).with_suffix(".json"), job.dump())
         except (HopmarkError, OSError) as error:
             _leave(complain(error))
 

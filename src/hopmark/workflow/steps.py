@@ -4,42 +4,87 @@ A marker is RESULTS/work/RUN/STEP.done, so it also tells a step where everything
 step imports only what it needs, because pandas alone takes most of a second.
 """
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
+from hopmark.build.builder import build, is_built
 from hopmark.core.console import describe
-from hopmark.core.errors import FAILED, HopmarkError
-from hopmark.core.workspace import Workspace
-from hopmark.store.plans import Plan
+from hopmark.core.errors import FAILED, HopmarkError, shown
+from hopmark.core.workspace import HOPMARK, Workspace
+from hopmark.plan.jobs import needs_submitting, site_of, slurm_of
+from hopmark.run import batch
+from hopmark.run.runner import Runner
+from hopmark.run.session import case_name, progress_path, relaying, run_session
+from hopmark.spec.target import Target
+from hopmark.store.plans import Job
 from hopmark.store.results import Results
+from hopmark.workflow.verdict import note_problem
+
+
+def _job(marker: Path) -> Job:
+    return Job.read(marker.with_suffix(".json"))
+
+
+def _submit(marker: Path, shape: batch.Shape, *step: str) -> str:
+    """Run a step again, this time as a Slurm job."""
+    command = [*HOPMARK, "step", step[0], str(marker), *step[1:]]
+    with relaying(marker) as relay:
+        return batch.run_as_job(
+            site_of(_job(marker)), shape, command, marker.with_suffix(".out"), relay
+        )
+
+
+def _require_completed(state: str, marker: Path) -> None:
+    if state != batch.COMPLETED:
+        log = shown(marker.with_suffix(".out"))
+        raise HopmarkError(f"the Slurm job ended as {state}; see {log}. What it finished is kept.")
 
 
 def _build(marker: Path, results: Results, key: str) -> None:
-    from hopmark.build.cmake import build
-
-    build(results, key)
+    job = _job(marker)
+    slurm = slurm_of(job.target)
+    if slurm and slurm.build_on == "compute" and needs_submitting(job):
+        minutes = max(1, int(min(slurm.max_time, 3600) // 60))
+        _require_completed(_submit(marker, batch.Shape(1, 1, minutes), "build", key), marker)
+    else:
+        variant = next(part.variant for part in job.parts if part.build == key)
+        build(results, Target.thaw(job.target).variant(variant), key)
 
 
 def _measure(marker: Path, results: Results) -> None:
-    from hopmark.build.cmake import is_built
-    from hopmark.run.session import run_session
+    job = _job(marker)
 
-    job = Plan.read(marker.with_suffix(".json"))
-    if is_built(results, job.build):
-        run_session(job, marker)
+    def to_do() -> int:
+        parts = [(p, part) for p in job.plans for part in p.parts if is_built(results, part.build)]
+        return sum(len(results.unfinished(plan.id, part)) for plan, part in parts)
+
+    if not needs_submitting(job):
+        if to_do():
+            run_session(job, marker)
+        return
+    shape = batch.Shape(job.nodes, max(part.ranks_per_node for part in job.parts), job.minutes)
+    # A job that ran out of time is followed by another, for as long as that gets anywhere.
+    while before := to_do():
+        state = _submit(marker, shape, "measure")
+        if state != batch.TIMEOUT or to_do() == before:
+            _require_completed(state, marker)
+            return
 
 
-def _launch(marker: Path, results: Results, sweep: str) -> None:
+def _launch(marker: Path, results: Results, case: str) -> None:
     """Inside a ReFrame check, whose sanity test reads what this prints."""
-    from hopmark.run.runner import Runner
-    from hopmark.run.session import progress_path
-
-    job = Plan.read(marker.with_suffix(".json"))
-    parts = [part for part in job.parts if part.sweep == sweep]
+    cases = [
+        (p, part) for p in _job(marker).plans for part in p.parts if case_name(p, part) == case
+    ]
+    plan, parts = cases[0][0], [part for _, part in cases]
+    slurm_job = os.environ.get("SLURM_JOB_ID") if slurm_of(plan.target) else None
+    allocation = marker.parent.name + (f"-slurm-{slurm_job}" if slurm_job else "")
     with progress_path(marker).open("a", buffering=1, encoding="utf-8") as progress:
-        Runner(job, results, marker.parent.name, lambda text: print(text, file=progress)).run(parts)
+        runner = Runner(plan, results, allocation, lambda text: print(text, file=progress))
+        runner.run([part for part in parts if is_built(results, part.build)])
     planned = sum(part.launches for part in parts)
-    whole = planned - sum(len(results.unfinished(job.id, part)) for part in parts)
+    whole = planned - sum(len(results.unfinished(plan.id, part)) for part in parts)
     print(f"whole launches: {whole} of {planned}")
 
 
@@ -76,6 +121,4 @@ def run_step(name: str, marker: Path, arguments: list[str]) -> None:
     try:
         _STEPS[name](marker, Results(marker.parents[2]), *arguments)
     except (HopmarkError, OSError) as error:
-        from hopmark.workflow.verdict import note_problem
-
         note_problem(marker, getattr(error, "exit_status", FAILED), describe(error))

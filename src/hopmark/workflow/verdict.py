@@ -1,6 +1,7 @@
 """The last words of a run: what was measured, reused or lost, and where the reports are."""
 
 from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
@@ -8,8 +9,8 @@ from hopmark.core.console import say
 from hopmark.core.errors import FAILED, shown
 from hopmark.core.units import counted, format_duration, format_size
 from hopmark.report.catalogue import Entry
-from hopmark.store.columns import OK
-from hopmark.store.plans import Part, Plan
+from hopmark.store.columns import NOT_RUN, OK
+from hopmark.store.plans import NotRun, Part, Plan
 from hopmark.store.records import Record
 from hopmark.store.results import Results, outcomes
 
@@ -58,6 +59,7 @@ def _tell_of(plan: Plan, results: Results, started: datetime) -> bool:
     """Whether all that the target can supply has been measured, and that is more than nothing."""
     fresh, reused, oldest = 0, 0, started
     trouble: dict[str, None] = {}
+    unplaced: list[NotRun] = []
     for part in plan.parts:
         attempts, unfinished = results.attempts(plan.id, part), results.unfinished(plan.id, part)
         done = [
@@ -66,16 +68,18 @@ def _tell_of(plan: Plan, results: Results, started: datetime) -> bool:
         old = _measured_before(done, started)
         fresh, reused = fresh + len(done) - len(old), reused + len(old)
         oldest = min([oldest, *(Record.read(path).finished for path in old[:1])])
+        last = Record.read(done[-1]).results if done else []
+        unplaced += [NotRun(axes=r.axes, reason=r.reason) for r in last if r.status == NOT_RUN]
         trouble |= dict.fromkeys(_troubles(part, unfinished, attempts))
 
-    points = sum(len(part.points) for part in plan.parts)
+    points = sum(len(part.points) for part in plan.parts) - len(unplaced)
     news = [counted(points, "point"), f"{counted(fresh, 'launch')} measured"]
     if reused:
         age = format_duration((started - oldest).total_seconds())
         news.append(f"{reused:,} reused (up to {age} old; label=auto measures afresh)")
     kind = " (simulated)" * plan.target.simulated
     say(f"{plan.study} on {plan.target.name}{kind}, label {plan.label}: {', '.join(news)}")
-    lines = [*trouble, *not_run_lines(plan)]
+    lines = [*trouble, *not_run_lines(plan, unplaced)]
     for line in lines[:_MAX_LISTED]:
         say(f"  {line}")
     if lines[_MAX_LISTED:]:
@@ -100,19 +104,21 @@ def _troubles(part: Part, unfinished: list[int], attempts: dict[int, list[Path]]
     kinds: dict[tuple[str, str], dict[int, Path]] = {}
     for launch in unfinished:
         for outcome in outcomes(attempts.get(launch, [])).values():
-            if (result := outcome.result).status != OK:
+            if (result := outcome.result).status not in (OK, NOT_RUN):
                 kinds.setdefault((result.status, result.reason), {})[result.point] = outcome.path
     for (status, reason), points in kinds.items():
         index, path = next(iter(points.items()))
         axes = part.points[index]
-        which = f"{format_size(int(axes['size_bytes']))}, {axes['placement']}"
+        size = f"{format_size(int(axes['size_bytes']))}, " if "size_bytes" in axes else ""
+        which = f"{size}{axes['placement']}"
         which = which if len(points) == 1 else counted(len(points), "point")
         lines.append(f"{status}: {name}, {which}: {reason}. Log: {shown(path.with_suffix('.log'))}")
     return lines
 
 
-def not_run_lines(plan: Plan) -> list[str]:
-    reasons = Counter((p.axes["placement"], p.reason) for part in plan.parts for p in part.not_run)
+def not_run_lines(plan: Plan, more: Iterable[NotRun] = ()) -> list[str]:
+    points = [*(point for part in plan.parts for point in part.not_run), *more]
+    reasons = Counter((point.axes["placement"], point.reason) for point in points)
     return [
         f"not run: {place}, {counted(n, 'point')}: {why}" for (place, why), n in reasons.items()
     ]

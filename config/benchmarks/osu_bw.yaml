@@ -1,0 +1,12 @@
+title: OSU unidirectional rate
+method: The program osu_bw of the OSU micro-benchmarks, with its own iteration counts.
+command: [osu_bw, -m, "{min_size}:{max_size}", "{memory}"]  # it takes powers of two only
+ranks: 2
+parameters:
+  memory:
+    default: host
+    choices: {host: [], cuda: [-d, cuda, D, D], rocm: [-d, rocm, D, D]}
+    needs_gpus: [cuda, rocm]
+metrics:
+  bandwidth: {pattern: '^(?P<size>\d+)\s+(?P<value>\d+\.\d+)', unit: MB/s}
+forbid: ['\bFail\b']

@@ -1,0 +1,72 @@
+"""Making a build, by whichever means the target names."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from hopmark.build.apptainer import build_image
+from hopmark.build.cmake import build_with_cmake, tool_path
+from hopmark.build.environment import site_environment
+from hopmark.build.shop import Shop
+from hopmark.build.spack import build_with_spack
+from hopmark.core.errors import HopmarkError
+from hopmark.core.files import replacing_folder
+from hopmark.core.workspace import BUNDLED
+from hopmark.plan.sources import build_key
+from hopmark.spec.machine import Machine
+from hopmark.spec.site import Site
+from hopmark.store.results import Results
+
+_DESCRIPTION = "build.json"
+
+
+def is_built(results: Results, key: str | None) -> bool:
+    """A benchmark that is not ours has no key, and needs no build."""
+    return key is None or (results.build(key) / _DESCRIPTION).exists()
+
+
+def describe_build(results: Results, key: str | None) -> dict[str, str]:
+    return json.loads((results.build(key) / _DESCRIPTION).read_bytes()) if key else {}
+
+
+def build(results: Results, definition: Site | Machine, planned: str | None = None) -> str:
+    """Install into the results folder, and return the key. The folder may be moved later."""
+    key = build_key(definition)
+    if planned not in (None, key):
+        raise HopmarkError("the benchmark sources changed after the plan was made. Run again.")
+    prefix = results.build(key).absolute()
+    log = prefix.with_name(f"{key}.log")
+    with (
+        tempfile.TemporaryDirectory(prefix="hopmark-") as scratch,
+        replacing_folder(prefix) as draft,
+    ):
+        log.unlink(missing_ok=True)
+        if isinstance(definition, Machine):
+            shop = Shop(Path(scratch), os.environ | {"PATH": tool_path()}, log)
+            facts = build_with_cmake(shop, draft, "-DHOPMARK_SIMULATED=ON")
+        else:
+            facts = _for_site(
+                Shop(Path(scratch), site_environment(definition), log), draft, definition
+            )
+        facts |= {"build": key, "source commit": _commit()}
+        (draft / _DESCRIPTION).write_text(json.dumps(facts, indent=2))
+    log.unlink()
+    return key
+
+
+def _for_site(shop: Shop, prefix: Path, site: Site) -> dict[str, str]:
+    if site.build == "spack":
+        return build_with_spack(shop, prefix, site.spack)
+    if site.build == "apptainer":
+        return build_image(shop, prefix, site)
+    return build_with_cmake(shop, prefix)
+
+
+def _commit() -> str:
+    if not ((BUNDLED / ".git").exists() and shutil.which("git")):
+        return "unknown"
+    command = ["git", "-C", str(BUNDLED), "describe", "--always", "--dirty", "--abbrev=12"]
+    return subprocess.run(command, capture_output=True, text=True).stdout.strip() or "unknown"

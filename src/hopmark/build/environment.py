@@ -1,0 +1,39 @@
+"""The environment that a site's builds and launches run in."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from hopmark.core.errors import HopmarkError
+from hopmark.spec.site import Site
+
+_START = b"\0HOPMARK-ENVIRONMENT\0"
+# Some versions of `module` return 0 after an error, so ask it what it has loaded.
+_LOAD = """
+for name; do { module load "$name" && module is-loaded "$name"; } >&2 || exit 1; done
+printf '\\0HOPMARK-ENVIRONMENT\\0'; env -0
+"""
+
+
+def site_environment(site: Site) -> dict[str, str]:
+    """This process's, after loading the site's modules and setting its variables."""
+    if not site.modules:
+        return dict(os.environ) | site.environment
+    inherited = any(name.startswith("BASH_FUNC_module") for name in os.environ)
+    command = ["bash", *["--login"] * (not inherited), "-c", _LOAD, "bash", *site.modules]
+    done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL)
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").strip()
+        raise HopmarkError(
+            f"the modules {' '.join(site.modules)} did not load: {said}\n"
+            "Check the names with 'module avail'."
+        )
+    entries = os.fsdecode(done.stdout.partition(_START)[2]).split("\0")
+    loaded = {name: value for name, _, value in (entry.partition("=") for entry in entries) if name}
+    return loaded | site.environment
+
+
+def anchored(words: list[str]) -> list[str]:
+    """A program given as ./name is in the study folder, though commands run elsewhere."""
+    relative = bool(words) and "/" in words[0]
+    return [str(Path(words[0]).expanduser().absolute()), *words[1:]] if relative else words

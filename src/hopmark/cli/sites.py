@@ -1,0 +1,76 @@
+"""Commands for setting up a site."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hopmark.cli import options
+from hopmark.core.console import say
+from hopmark.core.errors import FAILED, InputError, UndecidedError, shown, unknown
+
+
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Make a study folder. Files that it has already are left alone."""
+    from hopmark.workflow.scaffold import make_study_folder
+
+    written, kept = make_study_folder(folder)
+    say(f"{shown(folder)}: wrote {len(written)} files" + f", and kept {len(kept)}" * bool(kept))
+    say("In it, try 'hopmark run'. For a cluster, copy and edit a file in config/sites/.")
+
+
+def doctor(target: options.Target = None, study: options.Study = None) -> None:
+    """Check the tools and the scheduler that a run needs, and say how to mend what is wrong."""
+    from hopmark.plan.planner import make_plans
+    from hopmark.workflow.doctor import examine
+
+    request = options.request(target=target, study=study)
+    plans = make_plans(request)
+    if not target:
+        for site in request.slurm_sites():
+            plans += make_plans(options.request(target=site, study=study))
+    fine = True
+    for name in dict.fromkeys(plan.target.name for plan in plans):
+        print(f"{name}:")
+        for finding in dict.fromkeys(examine([p for p in plans if p.target.name == name])):
+            print(f"  {'ok ' if finding.fine else 'BAD'} {finding.text}")
+            if not finding.fine and finding.mend:
+                print(f"      {finding.mend}")
+            fine &= finding.fine
+    raise typer.Exit(0 if fine else FAILED)
+
+
+def topology(
+    file: Annotated[Path, typer.Argument(help="A topology file, or a site's or machine's YAML.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print it all, as JSON.")] = False,
+    hops: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="NODE NODE", help="Print only their distance.")
+    ] = None,
+    extents: Annotated[
+        str | None, typer.Option(help="Of a torus, as in 17x8x24. [default: inferred]")
+    ] = None,
+) -> None:
+    """Describe a network, or count the hops between two of its nodes."""
+    from hopmark.core.units import counted
+    from hopmark.spec.target import read_topology
+
+    if extents and not re.fullmatch(r"[1-9]\d{0,3}([x×,][1-9]\d{0,3})*", extents):
+        raise InputError(f"--extents: {extents!r} will not do. Write it like 17x8x24.")
+    network = read_topology(file, tuple(map(int, re.findall(r"\d+", extents or ""))))
+    nodes, distances = list(network.routers_of), network.distance_classes()
+    if hops:
+        for node in hops:
+            if node not in network.routers_of:
+                raise InputError(unknown("node", node, nodes), file)
+        if (count := network.hops(*hops)) is None:
+            raise UndecidedError(f"no switch in {shown(file)} joins {hops[0]} and {hops[1]}.")
+        print(count)
+    elif as_json:
+        described = {"kind": network.kind, "description": network.describe(), "nodes": nodes}
+        print(json.dumps(described | network.details(), indent=2, ensure_ascii=False))
+    else:
+        print(f"{network.describe()}, {counted(len(nodes), 'node')}")
+        if distances:
+            print(f"hops between nodes: {', '.join(map(str, distances))}")

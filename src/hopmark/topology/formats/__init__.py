@@ -1,0 +1,37 @@
+"""Sites' descriptions of their networks. A format is a module with `recognises` and `read`."""
+
+from pathlib import Path
+
+from hopmark.core.errors import BadValueError, InputError
+from hopmark.topology.formats import coordinates, slurm, xnames
+from hopmark.topology.formats.lines import Hints, lines_of
+from hopmark.topology.graph import Topology
+
+_FORMATS = (slurm, xnames, coordinates)
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror}.", path) from None
+    except UnicodeDecodeError:
+        raise InputError("this is not UTF-8 text. Save it as that.", path) from None
+
+
+def parse(text: str, source: Path, hints: Hints) -> Topology:
+    """The format is told by the content. `source` only names the file in errors."""
+    lines = lines_of(text)
+    try:
+        for module in _FORMATS:
+            if any(module.recognises(line) for _, line in lines):
+                topology: Topology = module.read(lines, hints)
+                return topology
+    except BadValueError as error:
+        raise InputError(str(error), source, int(error.location[0])) from None
+    raise InputError(
+        "no topology was found. Give Slurm's topology.conf, the output of 'scontrol show "
+        "topology', lines of 'node x y z', or lines with Cray EX xnames.",
+        source,
+        lines[0][0] if lines else 1,
+    )

@@ -1,0 +1,44 @@
+"""What the readers of all formats share."""
+
+import re
+from dataclasses import dataclass
+
+from hopmark.core.errors import BadValueError
+from hopmark.topology.hostlist import expand
+
+Lines = list[tuple[int, str]]
+"""Those with content, each with its number. A reader's BadValueError has that as its location."""
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What a file may leave open."""
+
+    extents: tuple[int, ...] = ()
+    group: str = "cabinet"
+
+
+def lines_of(text: str) -> Lines:
+    """Without comments, and with lines that end in a backslash joined to the next."""
+    lines: Lines = []
+    continued = False
+    for number, raw in enumerate(text.splitlines(), start=1):
+        line = raw.partition("#")[0].strip()
+        if continued:
+            number, start = lines.pop()
+            line = start + line
+        continued = line.endswith("\\")
+        if line:
+            lines.append((number, line.removesuffix("\\")))
+    return lines
+
+
+def fields(line: str) -> list[str]:
+    return [field for field in re.split(r"[\s,;:\"]+", line) if field]
+
+
+def names(text: str, line: int) -> list[str]:
+    try:
+        return expand(text)
+    except ValueError as error:
+        raise BadValueError(str(error), line) from None

@@ -1,0 +1,41 @@
+"""Slurm's lists of names, such as `rack[1-2]-n[001-004],login1`."""
+
+import math
+import re
+
+from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetException
+
+from hopmark.topology.graph import MAX_NODES
+
+_ITEM = re.compile(r"(?:[^,\[\]]|\[[^\[\]]*\])+")
+_SOUND = re.compile(r"(?![-.])(?:[\w.-]|\[[\d,-]+\])+", re.ASCII)
+
+
+def expand(text: str) -> list[str]:
+    """Names go into commands and files, so anything but letters, digits and . _ - is refused."""
+    items = _ITEM.findall(text)
+    if "".join(items).replace(",", "") != text.replace(",", ""):
+        raise ValueError(f"the brackets of {text[:60]!r} do not match.")
+    for item in items:
+        if not _SOUND.fullmatch(item):
+            raise ValueError(f"{item[:60]!r} is no name. Use letters, digits, . _ - and [1-4].")
+    if sum(map(_count, items)) > MAX_NODES:
+        raise ValueError(f"{text[:60]!r} names more than the limit of {MAX_NODES:,}.")
+    try:
+        expanded = (NodeSet(i, resolver=RESOLVER_NOGROUP) if "[" in i else [i] for i in items)
+        return list(dict.fromkeys(name for names in expanded for name in names))
+    except (NodeSetException, ValueError):
+        raise ValueError(f"{text[:60]!r} has a bad range. Write it like n[01-12].") from None
+
+
+def fold(names: list[str]) -> str:
+    return str(NodeSet.fromlist(names, resolver=RESOLVER_NOGROUP))
+
+
+def _count(item: str) -> int:
+    def width(span: str) -> int:
+        ends = [int(end) for end in span.split("-") if end] or [0]
+        return abs(ends[-1] - ends[0]) + 1
+
+    groups = re.findall(r"\[(.*?)\]", item)
+    return math.prod(sum(map(width, group.split(","))) for group in groups)
