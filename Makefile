@@ -1,14 +1,17 @@
 # `make` installs what is missing, measures, and prints where the reports are.
 # CONFIG passes settings on, as in: make CONFIG="label=after study=pingpong"
+# For SIMGRID and WHEELS, see scripts/setup.sh.
 
 BIN := .venv/bin
 CORES ?= all
+CONFIG ?= $(if $(filter none,$(SIMGRID)),target=localhost)
+export PYTHON SIMGRID WHEELS
 WORKFLOW = $(BIN)/snakemake --cores $(CORES) --quiet all
 C_SOURCES = $(shell find benchmarks simulators tests -name '*.[ch]' -o -name '*.[ch]pp')
 LOCK = uv pip compile --quiet --universal --python-version 3.11 --generate-hashes \
 	--no-header --no-annotate pyproject.toml --group build
 
-.PHONY: all paper setup test lint format bench lock
+.PHONY: all paper setup test lint format bench lock wheels
 
 all: setup
 	@$(WORKFLOW) $(if $(CONFIG),--config $(CONFIG))
@@ -42,6 +45,12 @@ format:
 bench:
 	@scripts/setup.sh bench
 	$(BIN)/python -m bench $(BENCH)
+
+# For a machine with no network: run this on a like one that has, and carry the folder over.
+wheels: setup
+	$(BIN)/python -m pip download --quiet --no-deps --dest dist/wheels -r requirements/run.lock
+	$(BIN)/python -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir dist/wheels .
+	@echo dist/wheels
 
 # After a change to the dependencies in pyproject.toml. Needs uv.
 lock:

@@ -1,9 +1,12 @@
 #!/usr/bin/env bash
 # Installs what is missing for a purpose: run, test, lint or bench.
 # Tools on PATH come first, then apt. Python packages go into .venv, from a lock file.
+#   SIMGRID=none    do without the simulator     WHEELS=DIR   install Python packages from there
+#   SIMGRID=source  build it, which needs no root
 set -euo pipefail
 cd "$(dirname "$0")/.."
 purpose=${1:-run}
+PATH=$PATH:$PWD/.venv/bin:/usr/sbin
 
 say() { echo "setup: $*" >&2; }
 have() { for tool; do command -v "$tool" >/dev/null || return 1; done; }
@@ -20,6 +23,7 @@ find_python() {
     return 1
 }
 have_python() { venv_is_current || find_python >/dev/null; }
+have_boost() { [ -n "${BOOST_ROOT:-}" ] || c++ -E -x c++ -include boost/version.hpp /dev/null >/dev/null 2>&1; }
 
 # need WHAT DEBIAN-PACKAGES OTHER-WAY TEST...
 need() {
@@ -34,10 +38,23 @@ look_for_tools() {
     need "C and C++ compilers" "gcc g++ libc6-dev" "load a compiler module" have cc c++
     need "CMake" "cmake" "load its module" have cmake
     need "MPI" "openmpi-bin libopenmpi-dev" "put any mpicc and mpirun on PATH" have mpicc mpirun
-    need "SimGrid" "libsimgrid-dev" "build 3.32 (simgrid.org) and put smpirun on PATH" have smpirun
+    case ${SIMGRID:-} in
+    none) ;;
+    source) have smpirun || need "Boost's headers" "libboost-dev" "set BOOST_ROOT" have_boost ;;
+    *) need "SimGrid" "libsimgrid-dev" "add SIMGRID=source to build it, SIMGRID=none to do without" have smpirun ;;
+    esac
     need "Python 3.11 or later" "python3 python3-venv" "name one: make PYTHON=..." have_python
     case $purpose in
-    test) need "Chromium" "chromium" "put chromium on PATH" have chromium ;;
+    test)
+        need "Chromium" "chromium" "put chromium on PATH" have chromium
+        need "HPC Challenge" "hpcc" "put hpcc on PATH" have hpcc
+        need "Environment Modules" "environment-modules" "install Lmod" bash -lc 'type module >/dev/null 2>&1'
+        need "git" "git" "put it on PATH" have git
+        if [ "$(id -u)" = 0 ]; then # only root can run the tests that need these
+            need "Slurm" "slurm-wlm munge iproute2" "run as another user" have slurmctld slurmd munged ip
+            need "mmdebstrap" "mmdebstrap" "run as another user" have mmdebstrap
+        fi
+        ;;
     lint) need "clang-format" "clang-format" "put it on PATH" have clang-format ;;
     bench) need "NetPIPE" "netpipe-openmpi" "put NPopenmpi on PATH" have NPopenmpi ;;
     esac
@@ -73,6 +90,7 @@ install_python_packages() {
         "$python" -m venv --clear .venv || return 1
     fi
     have uv && pip=(uv pip install --quiet --compile-bytecode --python .venv/bin/python)
+    pip+=(${WHEELS:+--no-index --find-links "$WHEELS"})
     "${pip[@]}" --require-hashes --no-deps -r "$lock" || return 1
     "${pip[@]}" --no-deps --no-build-isolation --editable . || return 1
     stamp "$lock" >.venv/stamp
@@ -83,13 +101,23 @@ if [ -n "$packages" ]; then
     install_tools
     look_for_tools
 fi
+# Even if tools are missing, since on a cluster a site's modules may bring them.
+if have_python && ! venv_is_current && ! install_python_packages; then
+    say "the Python packages could not be installed; see above. Set PIP_INDEX_URL to your site's"
+    say "mirror; or run 'make wheels' where there is a network, and add WHEELS=THAT-FOLDER here."
+    exit 1
+fi
 if [ -n "$packages" ]; then
     say "these are missing, and could not be installed (that takes apt, and root or sudo):"
     printf '%s' "$advice" >&2
+    ! venv_is_current || say ".venv is ready, and is enough for a site whose modules bring the rest."
     exit 1
 fi
-if ! venv_is_current && ! install_python_packages; then
-    say "the Python packages could not be installed; see above. pip needs to reach a package index:"
-    say "set PIP_INDEX_URL to your site's mirror, or PIP_FIND_LINKS to a folder of wheels."
-    exit 1
+[ "${SIMGRID:-}" != source ] || have smpirun || scripts/build-simgrid.sh
+
+# Debian 12 has no Apptainer. Without one, its test skips and says so.
+if [ "$purpose" = test ] && [ "$(id -u)" = 0 ] && ! have apptainer && have micromamba &&
+    [ ! -x .venv/opt/apptainer/bin/apptainer ]; then
+    say "installing Apptainer from conda-forge into .venv/opt/apptainer"
+    micromamba create --yes --quiet --prefix "$PWD/.venv/opt/apptainer" --channel conda-forge apptainer >&2
 fi

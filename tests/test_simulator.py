@@ -4,6 +4,7 @@ import pytest
 from pytest import approx
 
 from folder import value
+from hopmark.core.workspace import BUNDLED
 
 GEMINI = "simulators/machines/gemini.yaml"
 PAYLOAD = 0.853
@@ -112,3 +113,42 @@ def test_the_bidirectional_loss_comes_from_the_transit_limit(built, limit, share
     assert value(table, "bandwidth", hops=2) / value(table, "bandwidth", hops=1) == approx(
         share, rel=0.002
     )
+
+
+@pytest.mark.parametrize(
+    ("machine", "latency_s", "hop_s", "classes"),
+    [("fat-tree", 1.1e-6, 2e-7, [0, 2, 4]), ("dragonfly", 1.8e-6, 3.5e-7, [0, 1, 2, 3])],
+)
+def test_switched_machines_offer_each_class_of_distance(built, machine, latency_s, hop_s, classes):
+    built.study("sweeps: [{benchmark: latency, size: 0}]")
+    table = built.measure(machine)
+    assert sorted(set(table["hops"].dropna())) == classes
+    for hops in classes:
+        assert value(table, hops=hops) == approx(latency_s + hops * hop_s, rel=0.005)
+
+
+def test_a_fat_tree_spreads_pairs_over_its_spines(built):
+    built.study("""
+        sweeps:
+          - {benchmark: multipair, loop: pingpong, size: 4 MiB, pairs: {pattern: halves, ranks: 32}}
+    """)
+    assert value(built.measure("fat-tree"), "bandwidth") > 45e9
+    few = built.edited_copy(
+        "simulators/machines/fat-tree.yaml", "few.yaml", ("spines: 16", "spines: 4")
+    )
+    assert value(built.measure(few), "bandwidth") == approx(50e9 * 0.97 / 4, rel=0.03)
+
+
+def test_a_sites_topology_file_can_be_simulated(built):
+    built.write(
+        "topology.conf", "SwitchName=a Nodes=p\nSwitchName=b Nodes=q\nSwitchName=c Switches=a,b"
+    )
+    text = (BUNDLED / "simulators/machines/dragonfly.yaml").read_text()
+    rest = text[text.index("node:") : text.index("  links:")]
+    twin = built.write(
+        "twin.yaml", f"title: T\ntopology: topology.conf\n{rest}  links: {{link: {{rate: 1 GB/s}}}}"
+    )
+    built.study("sweeps: [{benchmark: bandwidth, size: 1 MiB, pairs: {hops: 2}}]")
+    table = built.measure(twin)
+    assert value(table, "bandwidth") == approx(0.95e9, rel=0.01)
+    assert set(table["hosts"]) == {"p q"}

@@ -10,7 +10,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from folder import BIN, Folder
+from folder import BIN, Folder, wait_until
 from hopmark.core.workspace import BUNDLED
 
 SNAKEMAKE = ("snakemake", "--cores", "2", "--snakefile", BUNDLED / "Snakefile")
@@ -147,13 +147,6 @@ def test_a_failed_build_says_why_and_still_gives_a_report(folder):
     assert "did not build" in done.stderr
     assert "no-such-compiler" in done.stderr
     assert set(folder.export()["status"]) == {"missing"}
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def is_gone(process):

@@ -8,6 +8,7 @@
 #include <simgrid/kernel/routing/NetZoneImpl.hpp>
 #include <simgrid/s4u.hpp>
 #include <simgrid/version.h>
+#include <smpi/smpi.h>
 #if SIMGRID_VERSION_MAJOR < 4
 #include <simgrid/kernel/resource/NetworkModelIntf.hpp>
 #endif
@@ -39,8 +40,13 @@ public:
         return fabric_.efficiency(between(source->get_netpoint(), destination->get_netpoint()));
     }
 
-    // A large message waits for a request and its answer. SMPI charges it no overheads, so they
-    // are added here.
+    double overhead_s(std::size_t bytes) const {
+        return static_cast<double>(bytes) < setting("eager_limit_bytes") ? setting("overhead_s")
+                                                                         : 0;
+    }
+
+    // A large message waits for a request and its answer. SMPI charges its receiver no overhead, so
+    // both are added here.
     double latency_factor(double bytes, const std::vector<s4u::Link *> &links) const {
         if (bytes - ENVELOPE_BYTES < setting("eager_limit_bytes"))
             return 1;
@@ -153,6 +159,10 @@ extern "C" void load_platform(const simgrid::s4u::Engine &) {
     xbt_assert(description, "HOPMARK_PLATFORM must name the file that describes the machine");
     auto *zone = new hopmark::Zone(description); // the engine owns it
     zone->get_iface()->seal();
+
+    for (auto call : {SmpiOperation::SEND, SmpiOperation::ISEND, SmpiOperation::RECV})
+        smpi_register_op_cost_callback(
+            call, [zone](std::size_t bytes, auto *, auto *) { return zone->overhead_s(bytes); });
 
     auto rate = [zone](double, auto *source, auto *destination, auto &, auto &) {
         return zone->rate_factor(source, destination);

@@ -18,6 +18,9 @@ from hopmark.run.company import adopt_runners
 from hopmark.run.process import die_with_parent
 from hopmark.store.plans import Job, Part, Plan
 
+_REFRAME = "from reframe.frontend.cli import main; main()"
+"""The ReFrame of this installation, whatever is on PATH."""
+
 _RELAY_S = 0.5
 _LOG_LINES_SHOWN = 20
 
@@ -76,7 +79,7 @@ def _reframe(prefix: Path, order: str, log: Path, marker: Path) -> None:
     # A site's own ReFrame settings would submit a job from within this one.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("RFM_")}
     environment |= {"HOPMARK_JOB": order, "TMPDIR": str(prefix)}  # where it leaves its own log
-    command = [sys.executable, str(Path(sys.executable).with_name("reframe")), "--nocolor", "--run"]
+    command = [sys.executable, "-P", "-c", _REFRAME, "--nocolor", "--run"]
     command += [
         "-C",
         str(BUNDLED / "reframe/settings.py"),

@@ -42,13 +42,8 @@ class SimulatedLauncher(Launcher):
         (scratch / "platform.txt").write_text(self._fabric + listed)
         (scratch / "hosts.txt").write_text("".join(f"{slot.node}\n" for slot in slots))
 
-        mpi = self._machine.mpi
-        limit = mpi.eager_limit.value
-        overhead = f"0:{mpi.overhead.value!r}:0;{limit - 1}:0:0" if limit > 1 else "0:0:0"
-        settings = _SIMGRID | dict.fromkeys(("smpi/os", "smpi/ois", "smpi/or"), overhead)
-        settings |= dict.fromkeys(
-            ("smpi/async-small-thresh", "smpi/send-is-detached-thresh"), str(limit)
-        )
+        thresholds = ("smpi/async-small-thresh", "smpi/send-is-detached-thresh")
+        settings = _SIMGRID | dict.fromkeys(thresholds, str(self._machine.mpi.eager_limit.value))
         words = ["smpirun", "-np", str(len(slots)), "-hostfile", "hosts.txt"]
         words += ["-platform", "build/lib/libhopmark-platform.so", "--log=root.thresh:warning"]
         words += [f"--cfg={name}:{value}" for name, value in settings.items()]

@@ -1,0 +1,141 @@
+"""Programs that are not ours, described by one YAML file each."""
+
+import pytest
+from pytest import approx
+
+from folder import value
+from hopmark import InputError
+from hopmark.run.foreign import filled, readings
+from hopmark.spec.benchmark import CommandBenchmark
+
+OSU = "# OSU MPI Bandwidth Test v7.5\n# Size  Bandwidth (MB/s)\n8        52.36   Pass\n16  104.50\n"
+IMB = (
+    "# #processes = 2\n  #bytes #repetitions  t[usec]  Mbytes/sec\n     8   1000    1.25    6.40\n"
+)
+NCCL = """\
+#       size   count    type   redop    root     time   algbw   busbw #wrong     time
+           8       2   float     sum      -1    21.50    0.25    0.44      0    20.10
+          16       4   float     sum    14868    0.50    0.88  0e+00    14825
+"""
+
+
+def definition_and_points(folder, sweep, site="gpus_per_node: 4"):
+    folder.write("config/sites/gpu.yaml", f"slurm: {{}}\n{site}")
+    folder.study(f"sweeps: [{{{sweep}}}]")
+    (part,) = folder.plan("gpu").parts
+    return CommandBenchmark.model_validate(part.command), part
+
+
+@pytest.mark.parametrize(
+    ("benchmark", "more", "command", "files"),
+    [
+        ("osu_bw", "", "osu_bw -m 8:64", {}),
+        ("osu_latency", "memory: cuda,", "osu_latency -m 8:64 -d cuda D D", {}),
+        ("osu_allreduce", "memory: rocm,", "osu_allreduce -m 8:64 -d rocm", {}),
+        ("imb_pingpong", "", "IMB-MPI1 -msglen sizes.txt PingPong", {"sizes.txt": "8\n64\n"}),
+        ("nccl_allreduce", "", "all_reduce_perf -b 8 -e 64 -f 2 -g 1", {}),
+    ],
+)
+def test_the_commands_of_the_bundled_definitions(folder, benchmark, more, command, files):
+    sweep = f"benchmark: {benchmark}, {more} size: [64, 8], pairs: between-nodes"
+    definition, part = definition_and_points(folder, sweep)
+    assert filled(definition, part.points, 2) == (command.split(), files)
+
+
+@pytest.mark.parametrize(
+    ("benchmark", "output", "size", "expected"),
+    [
+        ("osu_bw", OSU, 8, {"bandwidth": 52.36e6}),
+        ("osu_latency", OSU, 16, {"time": 104.5e-6}),
+        ("imb_pingpong", IMB, 8, {"time": 1.25e-6}),
+        (
+            "nccl_allreduce",
+            NCCL,
+            8,
+            {"time": 21.5e-6, "bandwidth": 0.25e9, "bus_bandwidth": 0.44e9},
+        ),
+        (
+            "nccl_allreduce",
+            NCCL,
+            16,
+            {"time": 14868e-6, "bandwidth": 0.5e9, "bus_bandwidth": 0.88e9},
+        ),
+    ],
+    ids=lambda given: str(given)[:14],
+)
+def test_their_output_is_read_in_base_units(folder, benchmark, output, size, expected):
+    definition, _ = definition_and_points(folder, f"benchmark: {benchmark}, size: 8")
+    found = readings(definition, output.splitlines())[size]
+    assert {name: only for name, (only,) in found.items()} == approx(expected)
+
+
+def test_host_and_device_buffers_are_separate_points_and_devices_need_gpus(folder):
+    sweep = "benchmark: osu_bw, size: 8, memory: [host, cuda], pairs: between-nodes"
+    assert [p["memory"] for p in definition_and_points(folder, sweep)[1].points] == ["cuda", "host"]
+    (lacking,) = definition_and_points(folder, sweep, site="")[1].not_run
+    assert (lacking.axes["memory"], lacking.reason[:10]) == ("cuda", "needs GPUs")
+
+
+@pytest.mark.real
+def test_hpcc_runs_from_its_yaml_file_alone_through_to_a_report(folder):
+    folder.study(
+        "launches: 2\nsweeps: [{benchmark: hpcc, order: 200, pairs: {ranks: 2, per_node: 2}}]"
+    )
+    folder.hopmark("run", "--study", "mine")
+    table = folder.export()
+    assert set(table["status"]) == {"ok"}
+    assert 1e-8 < value(table, "ring_latency", launch=1) < 1e-3
+    assert not (folder.results.root / "builds").exists()
+    assert (
+        "HPC Challenge gave ring_latency"
+        in (folder.results.reports / "mine/index.html").read_text()
+    )
+
+
+ECHO = """
+    title: Echo
+    command: [sh, -c, '{script}', sh, "{{size}}"]
+    forbid: [Fail]
+    metrics: {{time: {{pattern: 'took (?P<value>\\S+)', unit: ms}}}}
+"""
+
+
+@pytest.mark.real
+@pytest.mark.parametrize(
+    ("script", "ranks", "reason"),
+    [
+        ("echo took $1", 1, None),
+        ("echo took $1", 2, "independent copies"),
+        ("echo took nan", 1, "no line of output gives time"),
+        ("echo took 1; echo Fail", 1, "printed 'Fail'"),
+        ("echo took 1; exit 3", 1, "ended with status 3"),
+    ],
+)
+def test_only_a_sound_run_of_a_command_gives_values(folder, script, ranks, reason):
+    folder.write("config/benchmarks/echo.yaml", ECHO.format(script=script))
+    pairs = f"{{ranks: {ranks}, per_node: 2}}"
+    folder.study(f"launches: 1\nsweeps: [{{benchmark: echo, size: [3, 5], pairs: {pairs}}}]")
+    table = folder.measure("localhost")
+    if reason:
+        assert table["reason"].str.contains(reason).all()
+        assert table["value"].isna().all()
+    else:
+        assert table["value"].tolist() == approx([3e-3, 5e-3])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("{size}", "{sise}", "echo.yaml:2: command: unknown placeholder 'sise'"),
+        ("{size}", "{sizes}", "echo.yaml:4: pattern: one start covers many sizes"),
+        ("?P<value>", "", "echo.yaml:4: pattern: mark the number"),
+        ("unit: ms", "unit: MB", "echo.yaml:4: unit: 'MB' is no time or rate"),
+        ("[Fail]", "['(']", "echo.yaml:3: forbid: this is no regular expression"),
+    ],
+)
+def test_a_bad_definition_is_refused_at_its_line(folder, old, new, message):
+    folder.write("config/benchmarks/echo.yaml", ECHO.format(script="true").replace(old, new))
+    folder.study("sweeps: [{benchmark: echo, size: 8}]")
+    with pytest.raises(InputError) as refusal:
+        folder.plan("localhost")
+    assert message in str(refusal.value)

@@ -1,0 +1,165 @@
+"""Site files: what they ask of Slurm, their variants and modules, and hostile text in them."""
+
+
+import pytest
+
+from hopmark import HopmarkError, InputError
+from hopmark.build.builder import build
+from hopmark.core.workspace import Workspace
+from hopmark.plan.jobs import pack, site_of
+from hopmark.plan.placement import Slot
+from hopmark.run import batch
+from hopmark.run.real import RealLauncher
+from hopmark.spec.config import Request
+from hopmark.spec.site import Site
+
+HOSTILE = "a b'\"; $(touch hacked) `touch hacked` ../x"
+
+
+def site(folder, text, name="site"):
+    folder.write(f"config/sites/{name}.yaml", text)
+    return name
+
+
+def test_a_site_file_becomes_sbatch_options(folder):
+    slurm = (
+        "{partition: p, account: a, qos: q, reservation: r, constraint: 'x&y', options: [--mem=0]}"
+    )
+    (job,) = pack(
+        [folder.plan(site(folder, f"slurm: {slurm}\ngpus_per_node: 4"), "pingpong")], folder.results
+    )
+    assert batch.sbatch_options(site_of(job), batch.Shape(job.nodes, 2, 9)) == [
+        *("--partition=p", "--account=a", "--qos=q", "--reservation=r", "--constraint=x&y"),
+        *("--nodes=2", "--ntasks-per-node=2", "--time=9", "--export=ALL", "--exclusive"),
+        *("--gpus-per-node=4", "--mem=0"),
+    ]
+
+
+def test_the_account_and_time_limit_are_no_part_of_a_records_key(folder):
+    texts = ("{account: a}", "{account: b, max_time: 9 h, qos: q}", "{account: a, partition: gpu}")
+    keys = [folder.plan(site(folder, f"slurm: {t}"), "pingpong").parts[0].key for t in texts]
+    assert keys[0] == keys[1] != keys[2]
+
+
+def test_studies_share_an_allocation_unless_size_or_time_forbids(folder):
+    folder.study("""
+        sweeps:
+          - {benchmark: latency, size: 8}
+          - {benchmark: multipair, size: 8, pairs: {pattern: xor, ranks: 64}}
+    """)
+
+    def jobs(limit):
+        name = site(folder, f"slurm: {{max_nodes: 64, max_time: {limit}}}")
+        return pack([folder.plan(name, study) for study in ("mine", "pingpong")], folder.results)
+
+    assert [(job.nodes, len(job.plans)) for job in jobs("1 h")] == [(2, 2), (64, 1)]
+    assert len(jobs("5 min")) > 2
+    assert max(job.minutes for job in jobs("5 min")) == 5
+    assert "node-hours" in folder.hopmark("plan", "--target", "site", "--study", "mine").stdout
+
+
+def test_distances_ask_for_more_nodes_than_a_switch_holds(folder):
+    tree = "{kind: fat-tree, leaves: 4, spines: 2, nodes_per_leaf: 8, nodes: 'cn[01-32]'}"
+    part = folder.plan(
+        site(folder, f"slurm: {{max_nodes: 20}}\ntopology: {tree}"), "pingpong"
+    ).parts[0]
+    assert (part.nodes, sorted(part.placements)) == (9, ["0 hops", "2 hops", "within-node"])
+
+
+@pytest.mark.parametrize("example", ["example-infiniband", "example-cray-ex"])
+def test_the_examples_plan(folder, example):
+    folder.write("config/sites/t.conf", "SwitchName=s Nodes=n[1-40]")
+    path = folder.edited_copy(f"config/sites/{example}.yaml", f"config/sites/{example}.yaml")
+    path.write_text(path.read_text().replace("topology: scontrol", "topology: t.conf"))
+    assert all(part.build.startswith("spack-") for part in folder.plan(example, "pingpong").parts)
+
+
+def test_the_slurm_profile_finds_the_one_site_or_says_why_not(folder):
+    def chosen():
+        return Request(Workspace(folder.root), {}).on_slurm().config.target
+
+    with pytest.raises(InputError, match="is none"):
+        chosen()
+    site(folder, "slurm: {}", "one")
+    assert chosen() == ["one"]
+    site(folder, "slurm: {}", "two")
+    with pytest.raises(InputError, match="several: one, two"):
+        chosen()
+
+
+def test_mpirun_in_an_allocation_is_told_its_hosts(tmp_path):
+    launcher = RealLauncher(Site.model_validate({"slurm": {}, "launcher": "mpirun"}))
+    command = launcher.command([Slot("a", 0), Slot("a", 1), Slot("b", 0)], ["program"], tmp_path)
+    assert command.words == [
+        "mpirun",
+        "-n",
+        "3",
+        "--host",
+        "a:2,b:1",
+        "--bind-to",
+        "core",
+        "program",
+    ]
+
+
+@pytest.mark.real
+def test_variants_are_an_axis_with_their_own_modules_builds_and_stacks(built, monkeypatch):
+    built.write("modules/tcp/1", "#%Module\nsetenv OMPI_MCA_btl self,tcp\n")
+    loads = built.root.parent / "modules"
+    loads.symlink_to(built.root / "modules")
+    monkeypatch.setenv("MODULEPATH", str(loads))
+    name = site(built, "variants:\n  shared: {}\n  tcp: {modules: [tcp/1]}")
+    built.study(
+        "launches: 1\nsweeps: [{benchmark: latency, size: 8, variant: [shared, tcp, other]}]"
+    )
+    build(built.results, Site(modules=["tcp/1"]))
+    table = built.measure(name)
+    assert table.groupby("variant")["status"].first().to_dict() == {
+        "other": "not run",
+        "shared": "ok",
+        "tcp": "ok",
+    }
+    stacks = {record.variant: record.provenance.stack for record in built.records()}
+    assert (stacks["tcp"]["modules"], stacks["tcp"]["$OMPI_MCA_btl"]) == ("tcp/1", "self,tcp")
+    assert "$OMPI_MCA_btl" not in stacks["shared"]
+    with pytest.raises(HopmarkError, match="absent/1 did not load"):
+        RealLauncher(Site(modules=["absent/1"]))
+
+
+def test_the_doctor_says_what_is_wrong_and_how_to_mend_it(folder):
+    assert "BAD" not in folder.hopmark("doctor", "--target", "gemini").stdout
+    name = site(folder, "launcher: no-mpirun\nvariants: {old: {modules: [absent/1]}, new: {}}")
+    said = folder.hopmark("doctor", "--target", name, status=1).stdout
+    assert "BAD variant new: no-mpirun is not on PATH\n      Add its module" in said
+    assert "BAD variant old: the modules absent/1 did not load" in said
+
+
+@pytest.mark.real
+def test_shell_syntax_in_a_site_or_a_parameter_stays_text(built):
+    quoted = "'" + HOSTILE.replace("'", "''") + "'"
+    seen = built.root / "seen"
+    script = built.write(
+        "show", f"#!/bin/sh\nprintf '%s\\n' \"$1\" \"$TEXT\" >'{seen}'\necho took 1\n"
+    )
+    script.chmod(0o755)
+    built.write(
+        "config/benchmarks/show.yaml",
+        f"""
+        title: Show
+        command: [./show, "{{text}}"]
+        parameters: {{text: {{default: odd, choices: {{odd: [{quoted}]}}}}}}
+        metrics: {{time: {{pattern: 'took (?P<value>.*)', unit: s}}}}
+        """,
+    )
+    built.study("launches: 1\nsweeps: [{benchmark: show, pairs: {ranks: 1}}]")
+    assert set(built.measure(site(built, f"environment: {{TEXT: {quoted}}}"))["status"]) == {"ok"}
+    assert seen.read_text().splitlines() == [HOSTILE, HOSTILE]
+    assert not list(built.root.parent.rglob("hacked"))
+
+
+@pytest.mark.parametrize(
+    "text", ["modules: ['a; touch x']", "variants: {'../up': {}}", "environment: {'A;B': 1}"]
+)
+def test_shell_syntax_where_it_could_act_is_refused(folder, text):
+    with pytest.raises(InputError, match=r"site.yaml:1: .*cannot be"):
+        folder.plan(site(folder, text), "pingpong")
