@@ -13,6 +13,7 @@ ORDER = [
     "run",
     "table",
     "analysis",
+    "gate",
     "report",
     "workflow",
     "cli",

@@ -130,7 +130,10 @@ def test_switched_machines_offer_each_class_of_distance(built, machine, latency_
 def test_a_fat_tree_spreads_pairs_over_its_spines(built):
     built.study("""
         sweeps:
-          - {benchmark: multipair, loop: pingpong, size: 4 MiB, pairs: {pattern: halves, ranks: 32}}
+          - benchmark: multipair
+            loop: bandwidth
+            size: 1 MiB
+            pairs: {pattern: halves, ranks: 32}
     """)
     assert value(built.measure("fat-tree"), "bandwidth") > 45e9
     few = built.edited_copy(

@@ -1,6 +1,5 @@
 """Site files: what they ask of Slurm, their variants and modules, and hostile text in them."""
 
-
 import pytest
 
 from hopmark import HopmarkError, InputError

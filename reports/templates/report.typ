@@ -75,6 +75,8 @@
   }
 }
 
-#heading(numbering: none)[References]
-#set text(size: 9pt)
-#enum(numbering: "[1]", spacing: 0.7em, ..paper.references)
+#if paper.references.len() > 0 {
+  heading(numbering: none)[References]
+  set text(size: 9pt)
+  enum(numbering: "[1]", spacing: 0.7em, ..paper.references)
+}

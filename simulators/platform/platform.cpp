@@ -13,8 +13,10 @@
 #include <simgrid/kernel/resource/NetworkModelIntf.hpp>
 #endif
 
+#include <cmath>
 #include <cstdlib>
 #include <fstream>
+#include <random>
 #include <set>
 
 namespace hopmark {
@@ -31,29 +33,40 @@ public:
 #if SIMGRID_VERSION_MAJOR >= 4
         set_parent(s4u::Engine::get_instance()->get_netzone_root()->get_impl());
 #endif
-        for (const Node &node : fabric_.nodes)
+        std::mt19937 random(static_cast<unsigned>(setting("phase_seed")));
+        for (const Node &node : fabric_.nodes) {
             add_node(node);
+            phases_.push_back(static_cast<double>(random()) / std::mt19937::max());
+        }
         add_links_on_routes();
     }
 
     double rate_factor(const s4u::Host *source, const s4u::Host *destination) const {
-        return fabric_.efficiency(between(source->get_netpoint(), destination->get_netpoint()));
+        return fabric_.efficiency(between(source->get_netpoint(), destination->get_netpoint())) /
+               setting("slowdown");
     }
 
-    double overhead_s(std::size_t bytes) const {
-        return static_cast<double>(bytes) < setting("eager_limit_bytes") ? setting("overhead_s")
-                                                                         : 0;
+    // What an MPI call costs a host, with the rest of any interruption that it falls in.
+    double overhead_s(std::size_t bytes, const s4u::Host *host) const {
+        bool eager = static_cast<double>(bytes) < setting("eager_limit_bytes");
+        double cost_s = eager ? setting("overhead_s") * setting("slowdown") : 0;
+        double every_s = setting("interrupt_every_s");
+        if (every_s == 0)
+            return cost_s;
+        double phase_s = every_s * phases_[host->get_netpoint()->id()];
+        double since_s = std::fmod(s4u::Engine::get_clock() + phase_s, every_s);
+        return cost_s + std::max(0.0, setting("interrupt_lasts_s") - since_s);
     }
 
     // A large message waits for a request and its answer. SMPI charges its receiver no overhead, so
     // both are added here.
     double latency_factor(double bytes, const std::vector<s4u::Link *> &links) const {
         if (bytes - ENVELOPE_BYTES < setting("eager_limit_bytes"))
-            return 1;
+            return setting("slowdown");
         double wire_s = 0;
         for (const s4u::Link *link : links)
             wire_s += link->get_latency();
-        return 3 + 2 * setting("overhead_s") / wire_s;
+        return (3 + 2 * setting("overhead_s") / wire_s) * setting("slowdown");
     }
 
 private:
@@ -145,6 +158,7 @@ private:
     }
 
     Fabric fabric_;
+    std::vector<double> phases_;                          // of interruptions, by node
     std::vector<Ports> ports_;                            // by node
     std::vector<s4u::Link *> links_;                      // by channel; null if no route uses it
     std::map<std::pair<int, int>, s4u::Link *> transits_; // by router and link class
@@ -161,8 +175,9 @@ extern "C" void load_platform(const simgrid::s4u::Engine &) {
     zone->get_iface()->seal();
 
     for (auto call : {SmpiOperation::SEND, SmpiOperation::ISEND, SmpiOperation::RECV})
-        smpi_register_op_cost_callback(
-            call, [zone](std::size_t bytes, auto *, auto *) { return zone->overhead_s(bytes); });
+        smpi_register_op_cost_callback(call, [zone, call](std::size_t bytes, auto *from, auto *to) {
+            return zone->overhead_s(bytes, call == SmpiOperation::RECV ? to : from);
+        });
 
     auto rate = [zone](double, auto *source, auto *destination, auto &, auto &) {
         return zone->rate_factor(source, destination);

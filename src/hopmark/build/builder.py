@@ -13,7 +13,7 @@ from hopmark.build.environment import site_environment
 from hopmark.build.shop import Shop
 from hopmark.build.spack import build_with_spack
 from hopmark.core.errors import HopmarkError
-from hopmark.core.files import replacing_folder
+from hopmark.core.files import digest, file_digest, replacing_folder
 from hopmark.core.workspace import BUNDLED
 from hopmark.plan.sources import build_key
 from hopmark.spec.machine import Machine
@@ -34,8 +34,8 @@ def describe_build(results: Results, key: str | None) -> dict[str, str]:
 
 def build(results: Results, definition: Site | Machine, planned: str | None = None) -> str:
     """Install into the results folder, and return the key. The folder may be moved later."""
-    key = build_key(definition)
-    if planned not in (None, key):
+    key = planned or build_key(definition)
+    if not key.startswith(build_key(definition)):
         raise HopmarkError("the benchmark sources changed after the plan was made. Run again.")
     prefix = results.build(key).absolute()
     log = prefix.with_name(f"{key}.log")
@@ -51,6 +51,8 @@ def build(results: Results, definition: Site | Machine, planned: str | None = No
             facts = _for_site(
                 Shop(Path(scratch), site_environment(definition), log), draft, definition
             )
+        if programs := sorted(draft.glob("bin/*")):
+            facts["programs digest"] = digest(list(map(file_digest, programs)))
         facts |= {"build": key, "source commit": _commit()}
         (draft / _DESCRIPTION).write_text(json.dumps(facts, indent=2))
     log.unlink()

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from hopmark import __version__
-from hopmark.cli import measuring, reading, sites
+from hopmark.cli import measuring, reading, regressions, sites
 from hopmark.core.console import complain
 from hopmark.core.errors import HopmarkError
 
@@ -27,6 +27,8 @@ app.command()(measuring.plan)
 app.command()(measuring.run)
 app.command()(reading.export)
 app.command()(reading.report)
+for command in ("baseline", "compare", "gate", "history"):
+    app.command()(getattr(regressions, command))
 app.command(hidden=True)(measuring.step)
 
 

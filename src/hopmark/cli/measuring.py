@@ -17,6 +17,7 @@ def plan(
     label: options.Label = None,
     scale: options.Scale = None,
     oversubscribe: options.Oversubscribe = False,
+    rebuild: options.Rebuild = False,
     results: options.ResultsFolder = None,
     points: Annotated[bool, typer.Option("--points", help="Print every point, as CSV.")] = False,
 ) -> None:
@@ -32,6 +33,7 @@ def plan(
         label=label,
         scale=scale,
         oversubscribe=oversubscribe,
+        rebuild=rebuild,
         results=results,
     )
     plans = make_plans(request)
@@ -48,6 +50,7 @@ def run(
     label: options.Label = None,
     scale: options.Scale = None,
     oversubscribe: options.Oversubscribe = False,
+    rebuild: options.Rebuild = False,
     results: options.ResultsFolder = None,
     cores: Annotated[
         int | None, typer.Option(min=1, help="For builds, simulations and reports. [default: all]")
@@ -60,14 +63,19 @@ def run(
         label=label,
         scale=scale,
         oversubscribe=oversubscribe,
+        rebuild=rebuild,
         results=results,
     )
-    options.request(**given)
+    os.execv(sys.executable, workflow_command(given, cores))
+
+
+def workflow_command(given: dict[str, str], cores: int | None = None) -> list[str]:
+    options.request(**given)  # Bad options are refused before Snakemake starts.
     root = Workspace.around(Path.cwd()).root
     command = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(BUNDLED / "Snakefile")]
     command += ["--directory", str(root), "--cores", str(cores or "all"), "--quiet", "all"]
     command += ["--config", *(f"{key}={value}" for key, value in given.items())] * bool(given)
-    os.execv(sys.executable, command)
+    return command
 
 
 def step(

@@ -19,6 +19,10 @@ Scale = Annotated[str | None, typer.Option(help="quick or paper.")]
 Oversubscribe = Annotated[
     bool, typer.Option("--oversubscribe", help="Allow more ranks than CPUs, and mark the results.")
 ]
+Rebuild = Annotated[
+    bool,
+    typer.Option("--rebuild", help="Compile afresh for this label; the old binaries are kept."),
+]
 ResultsFolder = Annotated[Path | None, typer.Option("--results", help="The folder for all output.")]
 
 

@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from hopmark.core.errors import InputError
+
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.ENOSYS, errno.EMLINK)
 
 
@@ -85,3 +87,12 @@ def tree_digest(root: Path, patterns: Iterable[str]) -> str:
     files = {path for pattern in patterns for path in root.glob(pattern)}
     kept = (path for path in files if not path.name.startswith("."))
     return digest({str(path.relative_to(root)): file_digest(path) for path in kept})
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror}.", path) from None
+    except UnicodeDecodeError:
+        raise InputError("this is not UTF-8 text. Save it as that.", path) from None

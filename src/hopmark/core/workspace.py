@@ -67,3 +67,8 @@ class Workspace:
 
 def is_path(name: str) -> bool:
     return "/" in name or name.endswith(_SUFFIXES)
+
+
+def name_in(name: str) -> str:
+    """The name under which results are stored, of a study or a target given by name or path."""
+    return Path(name).stem if is_path(name) else name

@@ -8,6 +8,7 @@ from hopmark.plan import placement as placing
 from hopmark.plan.resources import allocation_of, nodes_for_distances, usable_cpus
 from hopmark.plan.sources import build_key
 from hopmark.spec.benchmark import AnyBenchmark, CommandBenchmark, HarnessBenchmark
+from hopmark.spec.machine import Machine
 from hopmark.spec.site import Site
 from hopmark.spec.study import Settings
 from hopmark.spec.target import Target
@@ -29,14 +30,17 @@ class Wish:
 
 
 class PartMaker:
-    def __init__(self, target: Target, oversubscribe: bool) -> None:
+    def __init__(self, target: Target, oversubscribe: bool, own_build: str | None) -> None:
+        """`own_build` is a label that is to have binaries of its own."""
         self._target = target
         self._site = target.definition if isinstance(target.definition, Site) else None
         self._local = bool(self._site and not self._site.slurm)
         self.oversubscribe = oversubscribe and self._local
         self.allocation = allocation_of(target, self.oversubscribe)
         self.variants = list(self._site.variants) if self._site else []
-        self._build = cache(lambda variant: build_key(target.variant(variant)))
+        self._build = cache(
+            lambda variant: build_key(target.variant(variant)) + f"-{own_build}" * bool(own_build)
+        )
 
     def launches(self, settings: Settings) -> int:
         return 1 if self._target.deterministic else settings.launches
@@ -99,9 +103,10 @@ class PartMaker:
             unused = Timing(budget_s=0, min_samples=0, check=False).model_dump()
             return {"command": command | {"title": "", "method": ""}, "timing": unused}
         timing = settings.model_dump(include=set(Timing.model_fields))
-        if self._site is None:
-            # A simulated launch gives every sample alike, so time spent on more is wasted.
-            timing |= {"budget_s": 0, "min_samples": 3}
+        if isinstance(machine := self._target.definition, Machine):
+            # A simulated launch gives every sample alike, unless the OS interrupts some.
+            period_s = machine.noise.os.value.every if machine.noise and machine.noise.os else 0
+            timing |= {"budget_s": min(2 * period_s, settings.budget_s), "min_samples": 3}
         return {"program": benchmark.program, "arguments": benchmark.arguments, "timing": timing}
 
     def _resolve(self, placement: Placement, benchmark: AnyBenchmark) -> list[placing.Group]:

@@ -46,7 +46,9 @@ class Planner:
     def __init__(self, request: Request, target: Target) -> None:
         self._request = request
         self._info = target.freeze()
-        self._maker = PartMaker(target, request.config.oversubscribe)
+        self._maker = PartMaker(
+            target, request.config.oversubscribe, request.label if request.config.rebuild else None
+        )
         self._benchmark = cache(self._load_benchmark)
         self._offered = cache(self._offer)
 

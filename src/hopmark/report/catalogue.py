@@ -19,6 +19,8 @@ from hopmark.store.results import Results
 
 TEMPLATES = BUNDLED / REPORTS / "templates"
 SUMMARY = "summary.json"
+HISTORY = "history-"
+"""Begins the name of each target's history report."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """A figure as a Vega-Lite chart."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import altair as alt
@@ -37,7 +38,9 @@ _Y_TITLES = {"s": "Time", "B/s": "Rate", "1/s": "Rate"}
 _MAX_TICKS = 7
 
 
-def chart(figure: Figure, points: pd.DataFrame, *, for_print: bool) -> dict[str, Any]:
+def chart(
+    figure: Figure, points: pd.DataFrame, marked: Sequence[str], *, for_print: bool
+) -> dict[str, Any]:
     """`points` comes from `curves`, and has at least one value."""
     unit = str(points["unit"].iloc[0])
     positive = points["median"][points["median"] > 0]
@@ -93,6 +96,14 @@ def chart(figure: Figure, points: pd.DataFrame, *, for_print: bool) -> dict[str,
         marks = marks.add_params(picked) if len(names) > 1 else marks
     banded = bool(data["low"].notna().any())
     layers = [fading(band, 0.18)] * banded + [fading(line, 1), fading(marks, 1)]
+    if marked:
+        rule = base.mark_rule(strokeDash=[4, 3], color="#666")
+        layers.insert(
+            0,
+            rule.transform_filter(
+                alt.FieldOneOfPredicate(field="x", oneOf=list(marked))
+            ).transform_aggregate(n="count()", groupby=["x"]),
+        )
     figure_chart = (
         alt.layer(*layers, data=alt.NamedData("points"))
         .properties(width=300 if for_print else "container", height=185 if for_print else 300)
@@ -166,7 +177,11 @@ def _x_title(column: str) -> str:
 def _x(column: str, values: "pd.Series[Any]") -> alt.X:
     title = _x_title(column)
     if not pd.api.types.is_numeric_dtype(values):
-        return alt.X("x:N", sort=None, axis=alt.Axis(title=title, labelAngle=-30))
+        return alt.X(
+            "x:N",
+            scale=alt.Scale(domain=list(dict.fromkeys(values))),
+            axis=alt.Axis(title=title, labelAngle=-30, labelOverlap=True),
+        )
     least, most = float(values.min()), float(values.max())
     if column != "size_bytes" and (least <= 0 or most < 16 * least):
         whole = sorted(set(values))

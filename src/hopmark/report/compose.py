@@ -9,7 +9,6 @@ from hopmark.analysis.numbers import Value, compute
 from hopmark.analysis.summary import summarise
 from hopmark.core.units import counted
 from hopmark.report import facts
-from hopmark.report.chart import chart
 from hopmark.report.curves import curves
 from hopmark.report.default import default_report, default_sections
 from hopmark.report.document import Block, Chapter, FigureBlock, Paper, Span, TableBlock, plain
@@ -126,7 +125,6 @@ class Composition:
             abstract=prose.spans(report.abstract),
             chapters=[chapter for chapter in chapters if chapter.blocks],
             references=list(self._references.values()),
-            charts={f.id: chart(f, self.curves[f.id], for_print=False) for f in self.drawn()},
         )
 
     def byline(self) -> str:

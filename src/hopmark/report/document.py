@@ -3,8 +3,8 @@
 Templates get it as data, so no text in it can turn into markup.
 """
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,6 @@ class Paper:
     abstract: list[Span]
     chapters: list[Chapter]
     references: list[str]
-    charts: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """The interactive Vega-Lite specification of each figure."""
 
 
 def plain(text: str) -> Paragraph:

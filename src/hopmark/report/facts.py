@@ -8,14 +8,21 @@ import pandas as pd
 from hopmark.analysis.summary import median_interval, point_columns
 from hopmark.core import units
 from hopmark.core.files import digest
-from hopmark.spec.machine import Machine, SlowLinks
+from hopmark.spec.machine import Interruptions, Machine, SlowLinks
 from hopmark.store.columns import OK
 from hopmark.table.about import RunInfo
 from hopmark.table.table import Table
 
 _PLATFORM_FACTS = ("cpu", "os", "kernel", "mpi", "transports loaded", "ucx", "libfabric")
 _NAMES = {"cpu": "CPU", "os": "OS", "mpi": "MPI", "ucx": "UCX", "nic firmware": "NIC firmware"}
-_PARAMETER_UNITS = {"rate": "B/s", "latency": "s", "overhead": "s", "eager_limit": "B", "cores": ""}
+_PARAMETER_UNITS = {
+    "rate": "B/s",
+    "latency": "s",
+    "overhead": "s",
+    "eager_limit": "B",
+    "cores": "",
+    "seed": "",
+}
 _MAX_GAPS = 30
 
 
@@ -61,7 +68,11 @@ def machine_platform(machine: Machine, references: list[str]) -> list[list[str]]
     rows = [["Topology", f"{shape.built.describe()}, {nodes}", source(shape.source)]]
     for location, parameter in machine.parameters():
         group, *middle, key = map(str, location)
-        owner = f"{middle[-1]} links:" if middle else {"node": "Node", "mpi": "MPI"}.get(group)
+        owner = (
+            f"{middle[-1]} links:"
+            if middle
+            else {"node": "Node", "mpi": "MPI", "noise": "Noise:"}.get(group)
+        )
         words = " ".join(filter(None, (owner, key.replace("_", " "))))
         rows.append([_name(words), _parameter(key, parameter.value), source(parameter.source)])
     return rows
@@ -70,6 +81,8 @@ def machine_platform(machine: Machine, references: list[str]) -> list[list[str]]
 def _parameter(key: str, value: Any) -> str:
     if isinstance(value, SlowLinks):
         return f"1 in {value.every} at {units.format_setting(value.share, '%')}"
+    if isinstance(value, Interruptions):
+        return " every ".join(units.format_setting(t, "s") for t in (value.lasts, value.every))
     if isinstance(value, dict):
         return ", ".join(
             f"{n}+:\N{NO-BREAK SPACE}{units.format_setting(s, '%')}" for n, s in value.items()
@@ -94,7 +107,9 @@ def method(table: Table) -> list[str]:
             f"Each point was measured in {' or '.join(units.counted(n, 'launch') for n in counts)}"
             ", each a fresh start of MPI. "
         )
-        if budgets:
+        if table.runs[0].target.simulated:
+            sampling += "They ran under SimGrid's SMPI, with the seeded noise of the machine file. "
+        elif budgets:
             sampling += (
                 "Hopmark's programs took the points in a new random order each time, sampled each "
                 f"for about {' or '.join(units.format_setting(b, 's') for b in budgets)} after a "

@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 
 from hopmark.core.files import replace_file
-from hopmark.report.catalogue import TEMPLATES, Entry
+from hopmark.report.catalogue import HISTORY, TEMPLATES, Entry
 
 
 def page(template: str, **content: Any) -> str:
@@ -26,7 +26,8 @@ def data_url(svg: str) -> str:
 
 
 def write_index(entries: list[Entry], folder: Path) -> Path:
-    summaries = {entry.name: entry.summary(folder) for entry in entries}
+    histories = [Entry(path.name, None, []) for path in sorted(folder.glob(f"{HISTORY}*/"))]
+    summaries = {entry.name: entry.summary(folder) for entry in (*entries, *histories)}
     reports = {name: summary for name, summary in summaries.items() if summary}
     path = folder / "index.html"
     replace_file(path, page("index.html.j2", reports=reports))

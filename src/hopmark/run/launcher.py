@@ -31,5 +31,9 @@ class Launcher(ABC):
     @abstractmethod
     def provenance(self, identity: dict[str, Any]) -> Provenance: ...
 
+    def begin(self, label: str, benchmark: str, launch: int) -> None:
+        """Called before each launch."""
+        return
+
     def oversubscribes(self, slots: list[Slot]) -> bool:
         return False

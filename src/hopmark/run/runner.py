@@ -115,6 +115,7 @@ class Runner:
             self._results.work.absolute() if self._on_slurm else None,
             lambda done: self._now_and_then(f"{name}: {done} of {len(order)} points", 2 * _QUIET_S),
         )
+        setting.launcher.begin(job.label, part.benchmark.name, number)
         launch = (ForeignLaunch if part.command else HarnessLaunch)(part, setting)
         started = datetime.now(UTC)
         if hopeless := [i for i in order if self._hangs[part.key, i] >= _HANGS_TOLERATED]:

@@ -1,6 +1,8 @@
 """SimGrid's SMPI, on the platform that a machine file describes."""
 
+import math
 import os
+import random
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -29,6 +31,15 @@ class SimulatedLauncher(Launcher):
     def __init__(self, machine: Machine, topology: Topology) -> None:
         self._machine = machine
         self._topology = topology
+        self._slowdown, self._phase_seed = 1.0, 0
+
+    def begin(self, label: str, benchmark: str, launch: int) -> None:
+        if noise := self._machine.noise:
+            of_label = random.Random(f"{noise.seed.value} {label}")
+            of_launch = random.Random(f"{noise.seed.value} {label} {benchmark} {launch}")
+            draws = ((of_label, noise.allocation), (of_launch, noise.launch))
+            self._slowdown = math.prod(r.lognormvariate(0, s.value) for r, s in draws if s)
+            self._phase_seed = of_launch.getrandbits(31)
 
     def program(self, build: Path, name: str, scratch: Path) -> list[str]:
         """smpirun splits paths at spaces, so it gets only short relative ones."""
@@ -39,7 +50,8 @@ class SimulatedLauncher(Launcher):
         routers, number = self._topology.routers_of, self._node_numbers
         nodes = dict.fromkeys(slot.node for slot in slots)
         listed = "".join(f"node {node} {routers[node][0]} {number[node]}\n" for node in nodes)
-        (scratch / "platform.txt").write_text(self._fabric + listed)
+        drawn = f"set slowdown {self._slowdown!r}\nset phase_seed {self._phase_seed}\n"
+        (scratch / "platform.txt").write_text(self._fabric + drawn + listed)
         (scratch / "hosts.txt").write_text("".join(f"{slot.node}\n" for slot in slots))
 
         thresholds = ("smpi/async-small-thresh", "smpi/send-is-detached-thresh")
@@ -69,6 +81,7 @@ class SimulatedLauncher(Launcher):
 def _describe(machine: Machine, topology: Topology) -> Iterator[str]:
     """The lines that simulators/platform/fabric.cpp reads."""
     node, mpi, network = machine.node, machine.mpi, machine.network
+    interruptions = machine.noise.os.value if machine.noise and machine.noise.os else None
     overheads_s = 2 * mpi.overhead.value
     settings = {
         "cores": node.cores.value,
@@ -76,7 +89,10 @@ def _describe(machine: Machine, topology: Topology) -> Iterator[str]:
         "memory_bytes_per_s": node.memory_rate.value,
         "memory_latency_s": node.memory_latency.value - overheads_s,
         "nic_latency_s": mpi.latency.value - overheads_s,
-        "overhead_s": mpi.overhead.value,
+        "overhead_s": mpi.overhead.value
+        + (mpi.added_latency.value / 2 if mpi.added_latency else 0),
+        "interrupt_every_s": interruptions.every if interruptions else 0,
+        "interrupt_lasts_s": interruptions.lasts if interruptions else 0,
         "eager_limit_bytes": mpi.eager_limit.value,
     }
     yield from (f"set {name} {value!r}" for name, value in settings.items())

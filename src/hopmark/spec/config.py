@@ -38,6 +38,7 @@ class Config(Spec):
     label: Name = "default"
     scale: Scale = "quick"
     oversubscribe: bool = False
+    rebuild: bool = False
     results: Path = Path("results")
 
     def selection(self) -> list[Run]:

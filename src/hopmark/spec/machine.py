@@ -52,6 +52,36 @@ class Mpi(Spec):
     eager_limit: Sourced[Size]
     """From this size on, a message waits for a round trip before it moves."""
 
+    added_latency: Sourced[Time] | None = None
+    """Further software time for every message, half at each end."""
+
+
+_Spread = Annotated[float, BeforeValidator(quantity("share", "0%", "50%"))]
+
+
+class Interruptions(Spec):
+    every: Time
+    lasts: Time
+
+    @model_validator(mode="after")
+    def _leaves_time(self) -> Self:
+        if self.lasts >= self.every:
+            raise BadValueError("this must be shorter than 'every'.", "lasts")
+        return self
+
+
+class Noise(Spec):
+    """Each draw follows from the seed and the label, so a label's results still repeat."""
+
+    seed: Sourced[int] = Field(default={"value": 1}, validate_default=True)
+    launch: Sourced[_Spread] | None = None
+    """The standard deviation of a factor on all times of a launch."""
+
+    allocation: Sourced[_Spread] | None = None
+    """The same, for all launches of a label."""
+
+    os: Sourced[Interruptions] | None = None
+
 
 class SlowLinks(Spec):
     every: Count
@@ -86,6 +116,7 @@ class Machine(Spec):
     node: Node
     mpi: Mpi
     network: Network
+    noise: Noise | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hopmark.core.errors import InputError
+from hopmark.core.files import read_text
 from hopmark.core.yamlfile import Document
 from hopmark.spec.base import checked_name
 from hopmark.spec.machine import Machine
@@ -35,7 +36,7 @@ class Target:
 
     @property
     def deterministic(self) -> bool:
-        return isinstance(self.definition, Machine)
+        return isinstance(self.definition, Machine) and self.definition.noise is None
 
     def variant(self, name: str | None) -> Site | Machine:
         return (
@@ -64,7 +65,7 @@ def name_of(path: Path) -> str:
 def read_topology(path: Path, extents: tuple[int, ...] = ()) -> Topology:
     """From a target's file, or from a site's own description of its network."""
     if path.suffix not in (".yaml", ".yml"):
-        return formats.parse(formats.read_text(path), path, Hints(extents))
+        return formats.parse(read_text(path), path, Hints(extents))
     spec = Target.read(path).definition.topology
     if spec is None:
         raise InputError("this site has no topology. Add the key 'topology'.", path, 1)

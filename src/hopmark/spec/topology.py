@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from hopmark.core.errors import BadValueError, unknown
+from hopmark.core.files import read_text
 from hopmark.spec.axes import inside
 from hopmark.spec.base import Count, Name, Spec, whole
 from hopmark.topology import formats, hostlist, switched
@@ -130,7 +131,7 @@ class _File(TopologySpec):
         path = (info.context or {}).get("folder", Path()) / Path(data["file"]).expanduser()
         if not path.is_file():
             raise BadValueError(f"there is no file {path}. Check the path.", "file")
-        return data | {"text": formats.read_text(path)}
+        return data | {"text": read_text(path)}
 
     def build(self) -> Topology:
         return formats.parse(self.text, Path(self.file), Hints(tuple(self.extents), self.group))

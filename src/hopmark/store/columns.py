@@ -4,6 +4,8 @@ CORE_COLUMNS = ("benchmark", "launch", "size_bytes", "metric", "value", "unit", 
 RUN_COLUMNS = ("target", "simulated", "label", "study", "sweep", "scale")
 DETAIL_COLUMNS = (
     "reason",
+    "better",
+    "deterministic",
     "oversubscribed",
     "checked",
     "samples",

@@ -64,6 +64,12 @@ class RunRows:
             metric=list(units) * len(launched),
             unit=list(units.values()) * len(launched),
             value=[values.get(metric, np.nan) for _, values in launched for metric in units],
+            better=[
+                part.benchmark.better.get(m, "lower" if u == "s" else "higher")
+                for m, u in units.items()
+            ]
+            * len(launched),
+            deterministic=plan.target.deterministic,
             benchmark=part.benchmark.name,
             sweep=part.sweep,
             study=plan.study,

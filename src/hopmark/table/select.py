@@ -1,9 +1,7 @@
 """Choosing stored runs by target, study and label."""
 
-from pathlib import Path
-
 from hopmark.core.errors import InputError, shown, unknown
-from hopmark.core.workspace import is_path
+from hopmark.core.workspace import name_in
 from hopmark.store.plans import RunId
 from hopmark.store.results import Results
 
@@ -18,7 +16,7 @@ def select_runs(
     for key, given in (("target", target), ("study", study), ("label", label)):
         if given is None:
             continue
-        names = [Path(name).stem if is_path(name) else name for name in given.split(",")]
+        names = list(map(name_in, given.split(",")))
         stored = {getattr(run, key) for run in runs}
         for name in names:
             if name not in stored:

@@ -25,10 +25,10 @@ from hopmark.table.rows import RunRows
 
 _RUNS = TypeAdapter(list[RunInfo])
 _METADATA_KEY = b"hopmark.runs"
-_TYPES = {
+COLUMN_TYPES = {
     "value": "float64",
     **dict.fromkeys(("launch", "size_bytes", "samples", "batch", "attempt"), "Int64"),
-    **dict.fromkeys(("simulated", "oversubscribed", "checked"), "boolean"),
+    **dict.fromkeys(("simulated", "deterministic", "oversubscribed", "checked"), "boolean"),
 }
 
 
@@ -66,7 +66,7 @@ def tidy(rows: pd.DataFrame) -> pd.DataFrame:
     for name in axes:
         rows[name] = rows[name].convert_dtypes()
     text = [name for name in rows.columns if name not in axes or rows[name].dtype == object]
-    rows = rows.astype({name: _TYPES.get(name, "string") for name in text})
+    rows = rows.astype({name: COLUMN_TYPES.get(name, "string") for name in text})
     by_numbers = [name for name in axes if name != "placement"] + axes[:1]
     order = ["target", "label", "study", "sweep", "benchmark", *by_numbers, "size_bytes", "launch"]
     return rows.sort_values(list(dict.fromkeys(order)), kind="stable", ignore_index=True)

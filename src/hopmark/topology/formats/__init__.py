@@ -10,15 +10,6 @@ from hopmark.topology.graph import Topology
 _FORMATS = (slurm, xnames, coordinates)
 
 
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"cannot read it: {error.strerror}.", path) from None
-    except UnicodeDecodeError:
-        raise InputError("this is not UTF-8 text. Save it as that.", path) from None
-
-
 def parse(text: str, source: Path, hints: Hints) -> Topology:
     """The format is told by the content. `source` only names the file in errors."""
     lines = lines_of(text)

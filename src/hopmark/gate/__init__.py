@@ -1,0 +1,1 @@
+"""From two sets of measurements to verdicts on what changed."""

@@ -1,0 +1,65 @@
+"""Making a baseline from labels, and turning one back into rows."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from hopmark.core.errors import HopmarkError, InputError
+from hopmark.core.workspace import Workspace
+from hopmark.gate.circumstances import circumstances_of
+from hopmark.gate.curves import LAUNCH_COLUMNS, main_metrics
+from hopmark.store.baselines import Baseline, BaselinePoint, Cells
+from hopmark.store.columns import NOT_RUN, OK
+from hopmark.table.table import Table, axis_columns, tidy
+
+_DIGITS = 5
+
+
+def baseline_path(workspace: Workspace, target: str) -> Path:
+    return workspace.root / "baselines" / f"{target}.json"
+
+
+def make_baseline(table: Table) -> Baseline:
+    """The table is of one target."""
+    rows, target = table.rows, table.runs[0].target.name
+    broken = rows[~rows["status"].isin([OK, NOT_RUN])]
+    if len(broken) or not (rows["status"] == OK).any():
+        label = (broken if len(broken) else rows)["label"].iloc[0]
+        raise HopmarkError(f"the label {label} on {target} lacks results. Run it again first.")
+    if len(scales := {run.scale for run in table.runs}) > 1:
+        raise InputError("these labels were measured at different scales. Choose labels of one.")
+
+    rows = main_metrics(rows[rows["status"] == OK])
+    keys = ["benchmark", *axis_columns(rows), "size_bytes", "metric", "unit", "better"]
+    keys += ["oversubscribed"] * bool(rows["oversubscribed"].any())
+    of_launch = [*LAUNCH_COLUMNS, "deterministic"]
+    launches = _cells(rows[of_launch].drop_duplicates())
+    column = rows.groupby(of_launch, dropna=False, sort=False).ngroup()
+    line = rows.groupby(keys, dropna=False, sort=False).ngroup()
+    values: list[list[float | None]] = [[None] * len(launches) for _ in range(line.max() + 1)]
+    for i, j, value in zip(line, column, rows["value"], strict=True):
+        values[i][j] = float(f"{value:.{_DIGITS}g}")
+    points = _cells(rows[keys].drop_duplicates())
+    return Baseline(
+        target=target,
+        labels=sorted({run.label for run in table.runs}),
+        studies=sorted({run.study for run in table.runs}),
+        scale=scales.pop(),
+        circumstances=circumstances_of(table),
+        launches=launches,
+        points=[BaselinePoint(point=p, values=v) for p, v in zip(points, values, strict=True)],
+    )
+
+
+def rows_of(baseline: Baseline) -> pd.DataFrame:
+    rows = [
+        {**entry.point, **launch, "value": value, "status": OK, "target": baseline.target}
+        for entry in baseline.points
+        for launch, value in zip(baseline.launches, entry.values, strict=False)
+        if value is not None
+    ]
+    return tidy(pd.DataFrame(rows))
+
+
+def _cells(frame: pd.DataFrame) -> list[Cells]:
+    return [{str(k): v for k, v in row.items() if pd.notna(v)} for row in frame.to_dict("records")]

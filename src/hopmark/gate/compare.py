@@ -1,0 +1,153 @@
+"""Two tables compared: a verdict for each point, findings in words, and an exit status."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import pandas as pd
+
+from hopmark.core.errors import FAILED, UNDECIDED
+from hopmark.core.units import counted, format_range
+from hopmark.gate.curves import Curve, match
+from hopmark.gate.judge import IMPROVED, MISSING, REGRESSED, Change, Comparison, Judgement
+from hopmark.spec.waivers import Waiver
+
+DEFAULT_THRESHOLD = 0.05
+_VERDICTS = (REGRESSED, MISSING, IMPROVED, "equivalent", "inconclusive")
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: str
+    text: str
+    waived: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    points: pd.DataFrame
+    findings: list[Finding]
+    warnings: list[str]
+    too_few: bool
+    status: int
+
+    def tally(self) -> str:
+        counts = self.points["verdict"].value_counts()
+        return ", ".join(f"{counts[v]:,} {v}" for v in _VERDICTS if v in counts) or "no points"
+
+
+def compare(
+    old: pd.DataFrame,
+    new: pd.DataFrame,
+    threshold: float = DEFAULT_THRESHOLD,
+    metrics: list[str] | None = None,
+    waivers: list[Waiver] | None = None,
+) -> Outcome:
+    curves = match(old, new, metrics or [])
+    comparison = Comparison([curve.sides for curve in curves], threshold)
+    today = date.today()
+    current = [waiver for waiver in waivers or [] if waiver.expires >= today]
+    expired = [waiver for waiver in waivers or [] if waiver.expires < today]
+    warnings = [f"a waiver expired on {waiver.expires}: {waiver.reason}" for waiver in expired]
+    target = next(iter(new["target"].dropna()), None)
+
+    rows, findings = [], []
+    for curve, judgement in zip(curves, comparison.judgements, strict=True):
+        reasons = [
+            next(
+                (
+                    w.reason_until()
+                    for w in current
+                    if w.covers({"target": target} | curve.key, size, slowdown)
+                ),
+                None,
+            )
+            if verdict == REGRESSED
+            else None
+            for size, slowdown, verdict in zip(
+                curve.sizes, judgement.slowdown, judgement.verdicts, strict=True
+            )
+        ]
+        rows += _rows(curve, judgement, reasons)
+        findings += [_finding(curve, judgement, change, reasons) for change in judgement.changes]
+        if lost := [
+            s for s, v in zip(curve.sizes, judgement.verdicts, strict=True) if v == MISSING
+        ]:
+            findings.append(Finding(MISSING, f"{_name(curve, lost[0], lost[-1])}: no result"))
+    points = pd.DataFrame(rows) if rows else pd.DataFrame(columns=["verdict", "baseline"])
+    findings.sort(key=lambda finding: (finding.waived, _VERDICTS.index(finding.verdict)))
+
+    too_few = sum(int(judgement.too_few.sum()) for judgement in comparison.judgements)
+    warnings += _cautions(curves, points, too_few, comparison.launches_needed)
+    failed = any(f.verdict != IMPROVED and not f.waived for f in findings)
+    status = FAILED if failed or points["baseline"].isna().all() else UNDECIDED if too_few else 0
+    return Outcome(points, findings, warnings, bool(too_few), status)
+
+
+def _rows(curve: Curve, judgement: Judgement, waived: list[str | None]) -> list[dict[str, object]]:
+    return [
+        {
+            **curve.key,
+            "size_bytes": size,
+            "verdict": judgement.verdicts[i],
+            "baseline": curve.medians[0][i],
+            "new": curve.medians[1][i],
+            "unit": curve.unit,
+            "slowdown": judgement.slowdown[i],
+            "slowdown_low": judgement.low[i],
+            "slowdown_high": judgement.high[i],
+            "waived": waived[i],
+        }
+        for i, size in enumerate(curve.sizes)
+    ]
+
+
+def _name(curve: Curve, first: int | None, last: int | None) -> str:
+    key = dict(curve.key)
+    benchmark, metric = key.pop("benchmark"), key.pop("metric")
+    plain = metric in ("time", "bandwidth") and first is not None
+    sizes = (
+        []
+        if first is None or last is None
+        else [format_range(first, last, "B").replace(" to ", "–")]
+    )
+    rest = [str(v) if k in ("placement", "target") else f"{k} {v}" for k, v in key.items()]
+    return ", ".join([benchmark if plain else f"{benchmark} {metric}", *sizes, *rest])
+
+
+def _finding(
+    curve: Curve, judgement: Judgement, change: Change, reasons: list[str | None]
+) -> Finding:
+    """A rate that halves is 100% slower, as the time is."""
+    worse = change.verdict == REGRESSED
+    amounts = [change.slowdown, change.low, change.high]
+    middle, *ends = (f"{100 * (x if worse else 1 / (1 + x) - 1):.0f}" for x in amounts)
+    text = f"{_name(curve, curve.sizes[change.first], curve.sizes[change.last])}: "
+    text += f"{middle}% {'slower' if worse else 'faster'}"
+    if change.low != change.high:
+        text += f" ({'–'.join(ends if worse else ends[::-1])}%)"
+    inside = range(change.first, change.last + 1)
+    excuses = {reasons[i] for i in inside if judgement.verdicts[i] == REGRESSED}
+    waived = worse and None not in excuses
+    return Finding(
+        change.verdict, text + f"; waived {'; '.join(sorted(map(str, excuses)))}" * waived, waived
+    )
+
+
+def _cautions(curves: list[Curve], points: pd.DataFrame, too_few: int, needed: int) -> list[str]:
+    cautions = []
+    if points["baseline"].isna().all():
+        cautions.append("the baseline has no measurement, so nothing was compared")
+    elif unseen := int(points["baseline"].isna().sum()):
+        cautions.append(f"not judged, for want of a baseline: {counted(unseen, 'point')}")
+    if too_few:
+        cautions.append(
+            f"too few launches for {counted(too_few, 'point')} ever to reach significance: "
+            f"{needed} are needed on each side"
+        )
+    olds = [curve.sides[0] for curve in curves if not curve.sides[0].exact]
+    if any(len(set(old.allocation)) == 1 for old in olds):
+        cautions.append(
+            "the baseline is from a single allocation, so it cannot tell a regression from the "
+            "spread between allocations; accept several labels as the baseline"
+        )
+    return cautions

@@ -1,0 +1,114 @@
+"""Matching two tables, curve by curve: like benchmark, metric and class of placement."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hopmark.core.errors import InputError, unknown
+from hopmark.gate.judge import Side, median
+from hopmark.store.columns import OK, PLACEMENT_COLUMNS
+from hopmark.table.table import axis_columns
+
+_SECONDARY = ("time_min", "time_p99", "time_slowest", "message_rate", "aggregate_bandwidth")
+LAUNCH_COLUMNS = ["label", "study", "sweep", "allocation", "launch"]
+_NO_SIZE = -1
+
+
+@dataclass(frozen=True)
+class Curve:
+    key: dict[str, Any]
+    sizes: list[int | None]
+    unit: str
+    medians: tuple[np.ndarray, np.ndarray]
+    sides: tuple[Side, Side]
+
+
+def main_metrics(rows: pd.DataFrame) -> pd.DataFrame:
+    """Without the rows that only say again what others do: tails, and the times behind rates."""
+    secondary = rows["metric"].isin(_SECONDARY)
+    rows = rows[~secondary | ~rows["benchmark"].isin(rows.loc[~secondary, "benchmark"])]
+    # Our harness is known by its count of samples, and its rates are derived from its times.
+    derived = rows.loc[(rows["metric"] == "bandwidth") & rows["samples"].notna(), "benchmark"]
+    empty = (rows["size_bytes"] == 0).fillna(False)
+    again = (rows["metric"] == "time") & rows["benchmark"].isin(derived) & ~empty
+    return rows[~again & ~(empty & (rows["unit"] == "B/s"))]
+
+
+def match(old: pd.DataFrame, new: pd.DataFrame, metrics: list[str]) -> list[Curve]:
+    """The baseline decides which metrics are judged, unless some are named."""
+    for name in metrics:
+        if name not in set(old["metric"]):
+            raise InputError(f"in the baseline: {unknown('metric', name, old['metric'])}")
+    chosen = old[old["metric"].isin(metrics)] if metrics else main_metrics(old)
+    judged = pd.MultiIndex.from_frame(chosen[["benchmark", "metric"]])
+    known = pd.MultiIndex.from_frame(new[["benchmark", "metric"]]).isin(judged)
+    unseen = main_metrics(new[~new["benchmark"].isin(old["benchmark"])])
+    new = pd.concat([new[known], unseen])
+
+    keys = _key_columns(chosen, new)
+    rows = pd.concat([chosen.assign(side=0), new.assign(side=1)], ignore_index=True)
+    rows = rows[(rows["status"] == OK) & (rows["value"] > 0)]
+    rows = rows.assign(
+        size=rows["size_bytes"].fillna(_NO_SIZE),
+        sample=rows.groupby(["side", *LAUNCH_COLUMNS], dropna=False).ngroup(),
+        held=rows.groupby(["side", "label", "allocation"], dropna=False).ngroup(),
+        higher=(rows["better"] == "higher").fillna(rows["unit"] != "s"),
+        exact=rows["deterministic"].fillna(False),
+    )
+    if (twice := rows.duplicated([*keys, "size", "sample"])).any():
+        row = rows[twice].iloc[0]
+        raise InputError(
+            f"the {'new table' if row['side'] else 'baseline'} has two values of {row['metric']} "
+            f"for {row['benchmark']} in launch {row['launch']} at one size. Number the launches "
+            "apart, or add a column for what differs to both tables."
+        )
+    names = ("side", "size", "sample", "held", "higher", "exact", "value", "unit")
+    columns = {name: rows[name].to_numpy() for name in names}
+    groups = rows.groupby(keys, dropna=False, sort=False).ngroup().to_numpy()
+    members = pd.Series(groups).groupby(groups).indices.values()
+    labels = rows[keys].iloc[[index[0] for index in members]].to_dict("records")
+    return [
+        _curve(
+            {str(k): v for k, v in key.items() if pd.notna(v)},
+            {n: c[index] for n, c in columns.items()},
+        )
+        for key, index in zip(labels, members, strict=True)
+    ]
+
+
+def _key_columns(old: pd.DataFrame, new: pd.DataFrame) -> list[str]:
+    """Hosts, build and label are no part of it. An axis that only one table has must be constant
+    there, or unlike points would be pooled; `match` then finds two values in one launch."""
+    shared = [axis for axis in axis_columns(old) if axis in new and old[axis].notna().any()]
+    shared = [axis for axis in shared if new[axis].notna().any()]
+    if "placement" in shared:
+        shared = [axis for axis in shared if axis not in PLACEMENT_COLUMNS[1:]]
+    several = max(old["target"].nunique(), new["target"].nunique()) > 1
+    crowded = any(rows["oversubscribed"].fillna(False).any() for rows in (old, new))
+    return [
+        *["target"] * several,
+        "benchmark",
+        *shared,
+        *["oversubscribed"] * bool(crowded),
+        "metric",
+    ]
+
+
+def _curve(key: dict[str, Any], rows: dict[str, np.ndarray]) -> Curve:
+    if len(units := sorted(set(rows["unit"]))) > 1:
+        raise InputError(f"{key['metric']} of {key['benchmark']} is in both {' and '.join(units)}.")
+    sizes, column = np.unique(rows["size"].astype(int), return_inverse=True)
+    sign = -1 if rows["higher"][0] else 1
+    sides, medians = [], []
+    for side in (0, 1):
+        mine = rows["side"] == side
+        _, first, row = np.unique(rows["sample"][mine], return_index=True, return_inverse=True)
+        values = np.full((len(first), len(sizes)), np.nan)
+        values[row, column[mine]] = rows["value"][mine]
+        exact = bool(mine.any() and rows["exact"][mine].all())
+        sides.append(Side(sign * np.log(values), rows["held"][mine][first], exact))
+        medians.append(median(values, 0))
+    listed = [None if size == _NO_SIZE else size for size in sizes.tolist()]
+    return Curve(key, listed, units[0], (medians[0], medians[1]), (sides[0], sides[1]))

@@ -1,0 +1,209 @@
+"""Verdicts on curves of measurements. docs/regressions.md gives the method and its error rates."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtr
+
+from hopmark.gate.ranktest import Array, Shift, launches_needed, least_p, shift
+
+REGRESSED, IMPROVED = "regressed", "improved"
+EQUIVALENT, INCONCLUSIVE, MISSING = "equivalent", "inconclusive", "missing"
+
+BAND_SIZES, BAND_STEP = 5, 2
+LEVELS = {"point": 0.01, "band": 0.015, "contrast": 0.015, "curve": 0.01}
+"""Each family of tests shares its level among its members. Together they come to 5%."""
+
+_CONTRAST_BACKING = 0.025
+"""A band that stands out from its curve must also differ by itself, at this uncorrected level."""
+
+_ALLOCATION_LEVEL = 0.003
+"""Shared among the curves. A curve's windows move together, so they count as about three looks."""
+
+_BORROWED_DEGREES = 12
+"""The most weight that other curves have in a curve's spread between allocations."""
+
+
+@dataclass(frozen=True)
+class Side:
+    """One table's share of a curve."""
+
+    cost: Array
+    """By launch and size: the logarithm of a time, or of one over a rate. NaN where absent."""
+
+    allocation: NDArray[np.int64]
+    """By launch."""
+
+    exact: bool = False
+    """From a deterministic simulation."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """A stretch of neighbouring sizes with one verdict. Slowdowns are ratios less one."""
+
+    first: int
+    last: int
+    verdict: str
+    slowdown: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdicts: list[str]
+    slowdown: Array
+    low: Array
+    high: Array
+    too_few: NDArray[np.bool_]
+    changes: list[Change]
+
+
+def median(values: Array, axis: int) -> Array:
+    """NumPy's nanmedian, without its warning or its cost on small arrays."""
+    ordered = np.sort(np.moveaxis(values, axis, 0), axis=0)
+    if not len(ordered):
+        return np.full(ordered.shape[1:], np.nan)
+    count = np.isfinite(ordered).sum(axis=0, keepdims=True)
+    ends = (
+        np.take_along_axis(ordered, np.maximum(i, 0), 0) for i in ((count - 1) // 2, count // 2)
+    )
+    return np.asarray(sum(ends))[0] / 2  # type: ignore[no-any-return]
+
+
+class _Curve:
+    """Each test looks at a window of sizes, which it reduces to one value a launch."""
+
+    def __init__(self, old: Side, new: Side) -> None:
+        self.exact = old.exact and new.exact
+        self.sides = [_repeated(old, len(new.cost)), _repeated(new, len(old.cost))]
+        centre = median(old.cost, 0)
+        self._centred = [side.cost - centre for side in self.sides]
+        self.sizes = sizes = old.cost.shape[1]
+        last = max(sizes - BAND_SIZES, 0)
+        starts = dict.fromkeys([*range(0, last, BAND_STEP), last])
+        self.bands = [range(start, min(start + BAND_SIZES, sizes)) for start in starts]
+        self.windows = [*(range(i, i + 1) for i in range(sizes)), *self.bands, range(sizes)]
+        self.families = ["point"] * sizes + ["band"] * len(self.bands) + ["curve"]
+
+        wide = self.reduced(self.windows[sizes:])
+        self.values = [np.hstack(both) for both in zip(self._centred, wide, strict=True)]
+        self.shift = shift(*self.values)
+        # A launch that is slow throughout hides a local change. Set against the rest of its own
+        # launch, a band is free of that noise.
+        rests = self.reduced([[i for i in range(sizes) if i not in band] for band in self.bands])
+        self.contrast = shift(*(w[:, :-1] - rest for w, rest in zip(wide, rests, strict=True)))
+        self.by_allocation = [
+            np.array([median(values[side.allocation == a], 0) for a in np.unique(side.allocation)])
+            for side, values in zip(self.sides, self.values, strict=True)
+        ]
+
+    def reduced(self, windows: "list[range] | list[list[int]]") -> list[Array]:
+        return [np.column_stack([median(c[:, list(w)], 1) for w in windows]) for c in self._centred]
+
+    def allocation_spread(self) -> tuple[Array, Array]:
+        """By window: the baseline's sum of squares between allocations, and its degrees."""
+        means = self.by_allocation[0].reshape(-1, len(self.windows))
+        count = np.isfinite(means).sum(axis=0)
+        centre = np.nansum(means, axis=0) / np.maximum(count, 1)
+        return np.nansum((means - centre) ** 2, axis=0), np.maximum(count - 1, 0)
+
+
+def _repeated(side: Side, launches: int) -> Side:
+    """A deterministic result is what every further launch would have given."""
+    if not side.exact or not len(side.cost):
+        return side
+    cost = np.tile(median(side.cost, 0), (max(launches, 1), 1))
+    return Side(cost, np.zeros(len(cost), dtype=np.int64), exact=True)
+
+
+class Comparison:
+    def __init__(self, pairs: list[tuple[Side, Side]], threshold: float) -> None:
+        self._curves = [_Curve(old, new) for old, new in pairs]
+        self._threshold = math.log1p(threshold)
+        noisy = [curve for curve in self._curves if not curve.exact]
+        bands = sum(len(curve.bands) for curve in noisy)
+        members = {"point": sum(curve.sizes for curve in noisy), "curve": len(noisy)}
+        self._level = {name: LEVELS[name] / max(members.get(name, bands), 1) for name in LEVELS}
+        self._allocation_level = _ALLOCATION_LEVEL / max(len(noisy), 1)
+        self._spreads = [curve.allocation_spread() for curve in self._curves]
+        self._all_squares = sum(float(squares[-1]) for squares, _ in self._spreads)
+        self._all_degrees = sum(float(degrees[-1]) for _, degrees in self._spreads)
+
+        self.launches_needed = launches_needed(self._level["band"])
+        self.judgements = [
+            self._judge(c, s) for c, s in zip(self._curves, self._spreads, strict=True)
+        ]
+
+    def _judge(self, curve: _Curve, spread: tuple[Array, Array]) -> Judgement:
+        sizes, found = curve.sizes, curve.shift
+        estimate, low, high = (v[:sizes] for v in (found.estimate, found.low, found.high))
+        counts = [np.isfinite(values[:, :sizes]).sum(axis=0) for values in curve.values]
+        reach = np.array([least_p(n, m) for n, m in zip(*counts, strict=True)])
+        too_few = np.isfinite(estimate) & (reach > self._level["band"]) & (not curve.exact)
+
+        verdicts = np.full(sizes, INCONCLUSIVE, dtype=object)
+        verdicts[(low > -self._threshold) & (high < self._threshold) & ~too_few] = EQUIVALENT
+        changes = []
+        for verdict, sign in ((REGRESSED, 1), (IMPROVED, -1)):
+            covered = np.zeros(sizes, dtype=bool)
+            for index in np.flatnonzero(self._significant(curve, spread, sign)):
+                covered[list(curve.windows[index])] = True
+            hit = covered & (sign * estimate >= self._threshold)
+            verdicts[hit] = verdict
+            leaning = covered & (sign * estimate >= self._threshold / 2) & (not curve.exact)
+            changes += [self._change(curve, run, verdict) for run in _stretches(hit, leaning)]
+        verdicts[(counts[0] > 0) & (counts[1] == 0)] = MISSING
+        ratios = (np.expm1(values) for values in (estimate, low, high))
+        return Judgement(list(verdicts), next(ratios), next(ratios), next(ratios), too_few, changes)
+
+    def _significant(
+        self, curve: _Curve, spread: tuple[Array, Array], sign: int
+    ) -> NDArray[np.bool_]:
+        """By window: both large enough and beyond chance, in one direction."""
+
+        def p_of(found: Shift) -> Array:
+            return found.p_greater if sign > 0 else found.p_less
+
+        effect, p = sign * curve.shift.estimate, p_of(curve.shift)
+        large = effect >= self._threshold
+        if curve.exact:
+            return large
+        beyond_launches = p <= np.array([self._level[family] for family in curve.families])
+        bands = slice(curve.sizes, -1)
+        stands_out = p_of(curve.contrast) <= self._level["contrast"]
+        beyond_launches[bands] |= stands_out & (p[bands] <= _CONTRAST_BACKING)
+        return large & beyond_launches & self._beyond_allocations(curve, spread, effect)
+
+    def _beyond_allocations(
+        self, curve: _Curve, spread: tuple[Array, Array], effect: Array
+    ) -> NDArray[np.bool_]:
+        """A t test with the allocation as the sample. A few allocations tell little of a spread,
+        so it is moderated by that of the other curves."""
+        squares, degrees = spread
+        others = self._all_degrees - degrees[-1]
+        borrowed = min(others, _BORROWED_DEGREES)
+        typical = (self._all_squares - squares[-1]) / others if others else 0
+        variance = (squares + borrowed * typical) / np.maximum(degrees + borrowed, 1)
+        error = np.sqrt(variance * (1 / (degrees + 1) + 1 / max(len(curve.by_allocation[1]), 1)))
+        t = effect / np.maximum(error, 1e-12)
+        p = stdtr(np.maximum(degrees + borrowed, 1), -t)
+        return np.asarray((degrees == 0) | (p <= self._allocation_level))
+
+    @staticmethod
+    def _change(curve: _Curve, sizes: range, verdict: str) -> Change:
+        found = shift(*curve.reduced([sizes]))
+        ratios = [math.expm1(values[0]) for values in (found.estimate, found.low, found.high)]
+        return Change(sizes[0], sizes[-1], verdict, *ratios)
+
+
+def _stretches(hit: NDArray[np.bool_], leaning: NDArray[np.bool_]) -> list[range]:
+    """Runs of hits. Sizes that only lean the same way join two runs, but start or end none."""
+    runs: list[range] = []
+    for index in np.flatnonzero(hit).tolist():
+        joins = bool(runs) and leaning[runs[-1].stop : index].all()
+        runs.append(range(runs.pop().start if joins else index, index + 1))
+    return runs

@@ -1,0 +1,86 @@
+"""The Mann–Whitney test and its estimate of a shift, on many columns at once.
+
+SciPy's test takes a millisecond a column when it is exact and some values are missing, and gives
+no interval.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr
+
+from hopmark.analysis.summary import CONFIDENCE
+
+Array = NDArray[np.float64]
+
+_MOST_EXACT_PAIRS = 2500
+_MOST_DIFFERENCES = 4_000_000
+
+
+@dataclass(frozen=True)
+class Shift:
+    """How much greater the new values are, by column. NaN where a side has none."""
+
+    estimate: Array
+    """Hodges and Lehmann's: the median of all differences."""
+
+    low: Array
+    high: Array
+    p_greater: Array
+    p_less: Array
+
+
+@cache
+def _distribution(n: int, m: int) -> Array:
+    """The chance that U is at most each value, if both samples come from one population."""
+    if n * m > _MOST_EXACT_PAIRS:
+        spread = math.sqrt(n * m * (n + m + 1) / 12)
+        return np.asarray(ndtr((np.arange(n * m + 1) + 0.5 - n * m / 2) / spread))
+    # The counts are the coefficients of a Gaussian binomial, kept exact in Python's integers.
+    counts = [1] + [0] * (n * m)
+    for i in range(1, n + 1):
+        for u in range(n * m, m + i - 1, -1):
+            counts[u] -= counts[u - m - i]
+        for u in range(i, n * m + 1):
+            counts[u] += counts[u - i]
+    return np.cumsum([count / math.comb(n + m, n) for count in counts])
+
+
+def shift(old: Array, new: Array) -> Shift:
+    """A row is a launch. Ties count as half each way, which errs on the side of no change."""
+    n, m = np.isfinite(old).sum(axis=0), np.isfinite(new).sum(axis=0)
+    found = np.full((5, old.shape[1]), np.nan)
+    step = max(1, _MOST_DIFFERENCES // max(1, len(old) * len(new)))
+    for a, b in set(zip(n.tolist(), m.tolist(), strict=True)):
+        alike = np.flatnonzero((n == a) & (m == b)) if a and b else np.array([], dtype=int)
+        for start in range(0, len(alike), step):
+            columns = alike[start : start + step]
+            before, after = (
+                np.sort(old[:, columns], axis=0)[:a],
+                np.sort(new[:, columns], axis=0)[:b],
+            )
+            gaps = np.sort((after[:, None] - before[None]).reshape(a * b, -1), axis=0)
+            chance = _distribution(min(a, b), max(a, b))
+            half_ties = ((gaps == 0).sum(axis=0) + 1) // 2
+            dropped = max(int((chance <= (1 - CONFIDENCE) / 2).sum()) - 1, 0)
+            found[:, columns] = (
+                (gaps[(a * b - 1) // 2] + gaps[a * b // 2]) / 2,
+                gaps[dropped],
+                gaps[-1 - dropped],
+                chance[(gaps < 0).sum(axis=0) + half_ties],
+                chance[(gaps > 0).sum(axis=0) + half_ties],
+            )
+    return Shift(*found)
+
+
+def least_p(n: int, m: int) -> float:
+    """The smallest p that so many launches can give."""
+    return 1 / math.comb(n + m, n)
+
+
+def launches_needed(level: float) -> int:
+    """On each side, for a level of significance to be within reach."""
+    return next(n for n in range(1, 1000) if least_p(n, n) <= level)

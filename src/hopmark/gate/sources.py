@@ -1,0 +1,46 @@
+"""What a user may name as a TABLE: labels, a baseline, or a CSV or Parquet file."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from hopmark.core.errors import InputError
+from hopmark.gate.baseline import rows_of
+from hopmark.gate.circumstances import circumstances_of
+from hopmark.store.baselines import Baseline, Circumstances
+from hopmark.store.results import Results
+from hopmark.table.foreign import read_table
+from hopmark.table.select import select_runs
+from hopmark.table.table import Table, gather
+
+
+@dataclass(frozen=True)
+class Source:
+    rows: pd.DataFrame
+    circumstances: Circumstances
+
+    @classmethod
+    def of_table(cls, table: Table) -> "Source":
+        one_target = len({run.target.name for run in table.runs}) == 1
+        return cls(table.rows, circumstances_of(table) if one_target else Circumstances())
+
+    @classmethod
+    def of_baseline(cls, baseline: Baseline, studies: list[str] | None = None) -> "Source":
+        rows = rows_of(baseline)
+        return cls(rows[rows["study"].isin(studies)] if studies else rows, baseline.circumstances)
+
+
+def load(name: str, results: Results, target: str | None, study: str | None) -> Source:
+    path = Path(name)
+    if path.suffix == ".json" and path.is_file():
+        return Source.of_baseline(Baseline.read(path), study.split(",") if study else None)
+    if path.is_file():
+        rows = read_table(path)
+        for column, chosen in (("target", target), ("study", study)):
+            if chosen and rows[column].notna().any():
+                rows = rows[rows[column].isin(chosen.split(","))]
+        return Source(rows, Circumstances())
+    if "/" in name or path.suffix in (".csv", ".parquet", ".json"):
+        raise InputError("there is no such file. Give a label, a table or a baseline.", path)
+    return Source.of_table(gather(results, select_runs(results, target, study, name)))

@@ -1,0 +1,96 @@
+"""The history report of a target: each metric across labels, with its change points."""
+
+import re
+from pathlib import Path
+
+from hopmark.analysis.summary import summarise
+from hopmark.core.errors import UndecidedError
+from hopmark.core.units import counted, format_size
+from hopmark.gate.curves import main_metrics
+from hopmark.gate.history import Step, in_order, steps
+from hopmark.report import facts
+from hopmark.report.catalogue import HISTORY
+from hopmark.report.curves import curves
+from hopmark.report.document import Block, Chapter, FigureBlock, Paper, Span, TableBlock, plain
+from hopmark.report.render import Plot, write_report
+from hopmark.spec.report import Figure
+from hopmark.table.table import Table
+
+_MOST_LISTED = 4
+_METHOD = (
+    "Each label is compared with up to five before it, back to the last change point, by the test "
+    "that the regression gate uses. That test covers every size; the figures show only the "
+    "smallest and the largest. A dashed line marks a change point. What else changed at a label "
+    "coincides with it, and need not be its cause."
+)
+
+
+def write_history(table: Table, reports: Path) -> Path:
+    """The table is of one target."""
+    target, labels = table.runs[0].target, in_order(table)
+    if len(labels) < 2:
+        raise UndecidedError(f"a history needs two labels, and {target.name} has {len(labels)}.")
+    found = steps(table)
+    changed = [step.label for step in found if step.findings]
+    plots = _plots(table, labels, changed)
+    figures: list[Block] = [
+        FigureBlock(p.figure.id, n, [Span(f"{p.figure.caption} {facts.band_note(p.points)}")], True)
+        for n, p in enumerate(plots, start=1)
+    ]
+    rows = [row for step in found for row in _rows(step)]
+    header = ["Label", "Results", "What else changed"]
+    listing: list[Block] = [
+        TableBlock(1, "Labels at which something changed.", header, rows, [1, 2], True)
+    ]
+    summary = f"Across {counted(len(labels), 'label')} there "
+    summary += f"{'is' if len(changed) == 1 else 'are'} {counted(len(changed), 'change point')}"
+    paper = Paper(
+        title=f"History of {target.name}",
+        byline=f"{target.title} · {facts.dates(table.rows)}",
+        notices=["All results are simulated."] * target.simulated,
+        abstract=[Span(summary + f": {', '.join(changed)}" * bool(changed) + ".")],
+        chapters=[
+            Chapter("Changes", [plain(_METHOD), *listing * bool(rows)]),
+            Chapter(
+                "Metrics across labels",
+                [plain("Labels are in the order of measurement."), *figures],
+            ),
+        ],
+        references=[],
+    )
+    folder = reports / f"{HISTORY}{target.name}"
+    write_report(paper, plots, folder)
+    return folder
+
+
+def _plots(table: Table, labels: list[str], changed: list[str]) -> list[Plot]:
+    """One for each metric at each end of its sizes, since their values lie decades apart."""
+    points = summarise(main_metrics(table.rows)).dropna(subset="median")
+    points = points.sort_values("label", key=lambda name: name.map(labels.index), kind="stable")
+    titles = {part.benchmark.name: part.benchmark.title for r in table.runs for part in r.parts}
+    plots = []
+    for (benchmark, metric), some in points.groupby(["benchmark", "metric"], sort=False):
+        sizes = sorted(set(some["size_bytes"].dropna()))
+        for size in list(dict.fromkeys(sizes[:1] + sizes[-1:])) or [None]:
+            at = "" if size is None else f" at {format_size(size)}"
+            figure = Figure.model_construct(
+                id=re.sub(r"[^\w.]+", "-", f"{benchmark} {metric}{at}"),
+                caption=f"{titles[str(benchmark)]}: {metric}{at}.",
+                where={} if size is None else {"size_bytes": [int(size)]},
+                x="label",
+                y=[str(metric)],
+            )
+            plots.append(Plot(figure, curves(figure, some, titles), changed))
+    return plots
+
+
+def _rows(step: Step) -> list[list[str]]:
+    def shortened(texts: list[str]) -> str:
+        more = len(texts) - _MOST_LISTED
+        return "; ".join(texts[:_MOST_LISTED]) + f"; and {more} more" * (more > 0)
+
+    results = shortened([finding.text for finding in step.findings])
+    if not (results or step.differences or not step.judged):
+        return []
+    results = results or ("no change found" if step.judged else "too little data to judge")
+    return [[step.label, results, shortened(step.differences) or "nothing on record"]]

@@ -1,0 +1,48 @@
+"""config/waivers.yaml: regressions that are known, and accepted for a time."""
+
+from collections.abc import Mapping
+from datetime import date
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from hopmark.core.workspace import Workspace
+from hopmark.core.yamlfile import Document
+from hopmark.spec.base import Spec, quantity
+from hopmark.spec.report import Selection
+
+WAIVERS = "config/waivers.yaml"
+
+
+def _date(raw: object) -> date:
+    try:
+        return date.fromisoformat(str(raw))
+    except ValueError:
+        raise ValueError(f"{raw!r} is no date. Write it like 2031-03-31.") from None
+
+
+class Waiver(Spec):
+    where: Selection = Field(min_length=1)
+    up_to: Annotated[float, BeforeValidator(quantity("share", "0%", "1e6%"))] | None = None
+    """The slowdown beyond which it is a new regression after all."""
+
+    reason: str = Field(min_length=1)
+    expires: Annotated[date, BeforeValidator(_date)]
+    """The last day on which it holds."""
+
+    def covers(self, curve: Mapping[str, object], size: int | None, slowdown: float) -> bool:
+        point = {**curve, "size_bytes": size}
+        chosen = all(str(point.get(key)) in map(str, values) for key, values in self.where.items())
+        return chosen and (self.up_to is None or slowdown <= self.up_to)
+
+    def reason_until(self) -> str:
+        return f"until {self.expires}: {self.reason}"
+
+
+class Waivers(Spec):
+    waivers: list[Waiver] = []
+
+
+def read_waivers(workspace: Workspace) -> list[Waiver]:
+    path = workspace.root / WAIVERS
+    return Document.read(path).parse(Waivers).waivers if path.exists() else []

@@ -1,0 +1,43 @@
+"""A baseline: the launches that later ones are compared with, in one small file fit for git."""
+
+import json
+from typing import Any
+
+from hopmark.store.records import Provenance
+from hopmark.store.stored import Stored, StoredFile
+
+Cells = dict[str, bool | int | float | str]
+
+
+class Circumstances(Stored):
+    """What a set of measurements ran on."""
+
+    target: dict[str, Any] = {}
+    provenance: dict[str, Provenance] = {}
+    """By variant; under the empty name if there is none."""
+
+
+class BaselinePoint(Stored):
+    point: Cells
+    values: list[float | None]
+    """One for each of the baseline's launches."""
+
+
+class Baseline(StoredFile):
+    target: str
+    labels: list[str]
+    studies: list[str]
+    scale: str
+    circumstances: Circumstances
+    launches: list[Cells]
+    points: list[BaselinePoint]
+
+    def dump(self) -> str:
+        """A line for each launch and point, so that a difference in git can be read."""
+        entries = []
+        for key, value in self.model_dump(mode="json").items():
+            text = json.dumps(value, indent=1 if isinstance(value, dict) else None)
+            if key in ("launches", "points"):
+                text = "[\n" + ",\n".join(map(json.dumps, value)) + "\n]"
+            entries.append(f'"{key}": {text}')
+        return "{\n" + ",\n".join(entries) + "\n}\n"

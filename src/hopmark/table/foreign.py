@@ -1,0 +1,113 @@
+"""A table from a CSV or Parquet file that anybody may have written."""
+
+import csv
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from hopmark.core import units
+from hopmark.core.errors import InputError
+from hopmark.core.files import read_text
+from hopmark.store.columns import CORE_COLUMNS, OK
+from hopmark.table.table import COLUMN_TYPES, tidy
+
+_TRUTH = {"true": True, "false": False, "1": True, "0": False}
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    """Values come back in base units. The index of what is read is the line in the file."""
+    rows = _from_parquet(path) if path.suffix.lower() == ".parquet" else _from_csv(path)
+    if lacking := [name for name in CORE_COLUMNS if name not in rows]:
+        raise InputError(f"the column {lacking[0]!r} is missing. Add it.", path)
+    rows["status"] = rows["status"].str.lower()
+
+    def refuse(bad: "pd.Series[bool]", column: str, cause: str) -> None:
+        if bad.any():
+            line = bad[bad].index[0]
+            value = rows.at[line, column]
+            raise InputError(f"{column}: {'' if pd.isna(value) else value!r} {cause}", path, line)
+
+    for name in ("benchmark", "metric", "status"):
+        refuse(rows[name].isna(), name, "is empty. Fill it in.")
+    ok = rows["status"] == OK
+    rows["value"] = rows["value"].where(ok)
+    for name, kind in COLUMN_TYPES.items():
+        if name in rows:
+            text = rows[name].str.lower()
+            read = text.map(_TRUTH) if kind == "boolean" else pd.to_numeric(text, errors="coerce")
+            odd = read.isna() | (
+                (read % 1 != 0) | (read.abs() > 2**53) if kind == "Int64" else False
+            )
+            needed = ok if name in ("value", "launch") else text.notna()
+            wanted = {"Int64": "a whole number", "boolean": "true or false"}.get(kind, "a number")
+            refuse(odd & needed, name, f"is not {wanted}.")
+            rows[name] = read.where(~odd).astype(pd.api.types.pandas_dtype(kind))
+    rate_of_nothing = (rows["value"] == 0) & (rows["size_bytes"] == 0).fillna(False)
+    unusable = ok & ~((rows["value"] > 0) & np.isfinite(rows["value"])) & ~rate_of_nothing
+    refuse(unusable, "value", "is no measurement. Give the row another status than ok.")
+
+    for unit in rows.loc[ok, "unit"].unique():
+        alike = (rows["unit"] == unit).fillna(False) if pd.notna(unit) else ok & rows["unit"].isna()
+        try:
+            factor, base = (1.0, "1/s") if str(unit) == "1/s" else units.parse_any(f"1 {unit}")
+        except ValueError:
+            base = ""
+        refuse(
+            alike & (base not in ("s", "B/s", "1/s")),
+            "unit",
+            "is no time or rate, like us or MB/s.",
+        )
+        rows.loc[alike, "value"] *= factor
+        rows.loc[alike, "unit"] = base
+    for name in rows.select_dtypes("string"):
+        numbers = pd.to_numeric(rows[name], errors="coerce")
+        if name not in ("label", "allocation") and numbers.count() == rows[name].count() > 0:
+            rows[name] = numbers
+    return tidy(rows)
+
+
+def _from_parquet(path: Path) -> pd.DataFrame:
+    try:
+        rows = pd.read_parquet(path)
+    except (ValueError, OSError) as error:
+        raise InputError(f"cannot read it as Parquet: {error}", path) from None
+    return rows.astype("string").set_axis(range(1, len(rows) + 1))
+
+
+def _from_csv(path: Path) -> pd.DataFrame:
+    """The header is the first line that names `benchmark` and `value`; any above are a title."""
+    lines = read_text(path).splitlines(keepends=True)
+    for start, line in enumerate(lines[:100]):
+        for delimiter in ",;\t|":
+            header = [
+                name.strip().lower()
+                for name in next(csv.reader([line[:9999]], delimiter=delimiter), [])
+            ]
+            if {"benchmark", "value"} <= set(header):
+                return _below(header, lines[start + 1 :], delimiter, path, start + 1)
+    raise InputError(f"no line is a header with the columns {', '.join(CORE_COLUMNS)}.", path, 1)
+
+
+def _below(
+    header: list[str], lines: list[str], delimiter: str, path: Path, line: int
+) -> pd.DataFrame:
+    reader = csv.reader(io.StringIO("".join(lines)), delimiter=delimiter, skipinitialspace=True)
+    found = {}
+    try:
+        for cells in ([cell.strip() for cell in row] for row in reader):
+            if any(cells[len(header) :]):
+                raise csv.Error(f"it has {len(cells)} cells, and the header {len(header)}")
+            if any(cells):
+                found[line + reader.line_num] = (cells + [""] * len(header))[: len(header)]
+    except csv.Error as error:
+        raise InputError(f"cannot read this row: {error}.", path, line + reader.line_num) from None
+    if twice := [name for name in header if name and header.count(name) > 1]:
+        raise InputError(f"two columns are named {twice[0]!r}. Keep one.", path, line)
+    rows = pd.DataFrame(list(found.values()), index=list(found), columns=header, dtype="string")
+    rows = rows.drop(columns="", errors="ignore").replace("", pd.NA)
+    # With semicolons between cells, a comma is a decimal one.
+    if delimiter == ";":
+        rows["value"] = rows["value"].str.replace(r"^([^.,]*),([^.,]*)$", r"\1.\2", regex=True)
+    return rows
