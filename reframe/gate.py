@@ -4,11 +4,13 @@ It calls the `hopmark` program and imports none of it, so any ReFrame 4 can run 
 variables with `-S target=gemini`, or in the environment as HOPMARK_TARGET and so on.
 """
 
+import atexit
 import json
 import os
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -28,6 +30,7 @@ FOLDER = Path.cwd() if IN_A_STUDY_FOLDER else BESIDE
 # ReFrame cannot start a script whose path has a space.
 if re.search(r"[\s'\"]", runtime().stage_prefix):
     stage = tempfile.mkdtemp(prefix="hopmark-stage-", dir="/tmp")
+    atexit.register(subprocess.run, ["find", stage, "-type", "d", "-empty", "-delete"])
     runtime().site_config.add_sticky_option("systems/stagedir", stage)
 
 

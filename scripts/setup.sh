@@ -113,6 +113,8 @@ if [ -n "$packages" ]; then
     ! venv_is_current || say ".venv is ready, and is enough for a site whose modules bring the rest."
     exit 1
 fi
+# A run starts many short processes, and some environments keep Python from caching its bytecode.
+.venv/bin/python -m compileall -q src
 [ "${SIMGRID:-}" != source ] || have smpirun || scripts/build-simgrid.sh
 
 # Debian 12 has no Apptainer. Without one, its test skips and says so.

@@ -9,6 +9,7 @@
 #set heading(numbering: "1")
 #show heading: set text(size: 11pt)
 #show heading: set block(above: 1.3em, below: 0.7em)
+#show regex("[kMGT]?B/s"): box
 #show raw: set text(size: 7.5pt)
 #show figure: set block(above: 1.1em, below: 1.1em)
 #show figure.where(kind: table): set figure.caption(position: top)

@@ -74,6 +74,10 @@ def chart(
     band = base.mark_area().encode(
         y=alt.Y("low:Q", scale=y_scale, axis=y_axis), y2="high:Q", color=colour
     )
+    if data.groupby("curve").size().min() == 1:  # a band needs two points to have any width
+        band = base.mark_rule(strokeWidth=10).encode(
+            y=alt.Y("low:Q", scale=y_scale, axis=y_axis), y2="high:Q", color=colour
+        )
     dashes = by_curve(alt.StrokeDash, _DASHES, shown_legend)
     line = base.mark_line(strokeWidth=1.3).encode(y=y, color=colour, strokeDash=dashes)
     dense = len(data) > 60 * len(names)

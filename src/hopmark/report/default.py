@@ -7,6 +7,7 @@ from hopmark.analysis.summary import axes_of, select
 from hopmark.core import units
 from hopmark.report.curves import name_of, telling_apart
 from hopmark.spec.report import Figure, Number, Report, Section
+from hopmark.store.columns import HARNESS_METRICS
 from hopmark.table.about import PartInfo, RunInfo
 
 _MAX_CURVES = 8
@@ -18,7 +19,7 @@ _Where = dict[str, list[int | str]]
 
 def default_report(run: RunInfo, points: pd.DataFrame) -> Report:
     sections, numbers = default_sections(run.parts, points, taken=set())
-    titles = list(dict.fromkeys(part.benchmark.title.lower() for part in run.parts))
+    titles = list(dict.fromkeys(_in_a_sentence(part.benchmark.title) for part in run.parts))
     verb = "simulates" if run.target.simulated else "measures"
     findings = [section.text.partition(" See [@")[0] for section in sections[:4]]
     return Report.model_construct(
@@ -34,6 +35,10 @@ def default_report(run: RunInfo, points: pd.DataFrame) -> Report:
         sections=sections,
         numbers=numbers,
     )
+
+
+def _in_a_sentence(title: str) -> str:
+    return title if title[1:2].isupper() else title[:1].lower() + title[1:]
 
 
 def default_sections(
@@ -117,7 +122,7 @@ def _figures(
         figures.append(
             Figure.model_construct(
                 id=f"{stem}-{n}" if len(picks) > 1 else stem,
-                caption=f"{title}{detail}.",
+                caption=f"{title}{f': {metric}' * (metric not in HARNESS_METRICS)}{detail}.",
                 where=where | fixed,
                 x=x,
                 y=[metric],
