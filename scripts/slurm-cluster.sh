@@ -67,6 +67,7 @@ binding: none
 environment:
   OMPI_MCA_btl: self,tcp
   OMPI_MCA_btl_tcp_if_include: lo
+  OMPI_MCA_oob_tcp_if_include: lo
   OMPI_MCA_mpi_yield_when_idle: 1
 SITE
 

@@ -106,6 +106,7 @@ def test_a_cancelled_job_gives_a_report_and_resumes_with_nothing_lost(engineer, 
     assert (workflow.returncode, "ended as CANCELLED" in said) == (1, True), said
     assert "failed or are missing" in (engineer.results.reports / "index.html").read_text()
     before = engineer.record_files()
+    assert not [name for name in before if "failed" in name]
 
     cluster.run("snakemake", "--profile", "slurm")
     assert before.items() < engineer.record_files().items()

@@ -128,6 +128,7 @@ def test_a_node_on_two_switches_is_not_taken_for_a_far_one():
         (TREE.replace("x1", "x[5-2]"), ":5: 'x[5-2]' has a bad range"),
         (TABLE + "\nn5 1 1", ":6: expected a node and 4 whole numbers"),
         (TABLE + "\nn1 1 1 1 1", ":6: n1 needs one line"),
+        (TABLE.replace("n1 0 0", "n1 n/a 0"), ":2: expected a node and 4 whole numbers"),
         ("hello", ":1: no topology was found"),
     ],
     ids=lambda value: value[-24:],

@@ -1,5 +1,6 @@
 """The `hopmark` command. Each command imports what it needs only when it runs, to start quickly."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -48,6 +49,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # even under an ASCII locale
     try:
         app(prog_name="hopmark")
     except BrokenPipeError:

@@ -125,6 +125,8 @@ def explain(details: ErrorDetails) -> tuple[str, Location]:
         return str(cause), location
     if details["type"] == "missing":
         return f"the key {location[-1]!r} is missing. Add it.", location[:-1]
+    if details["input"] is None:
+        return "this is empty. Give it a value, or remove it.", location
     wanted = details["msg"].removeprefix("Input ").rstrip(".")
     if details["type"] in ("model_type", "dict_type"):
         wanted = "should be a mapping of keys to values"

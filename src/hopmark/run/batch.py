@@ -91,6 +91,12 @@ def run_as_job(
     return COMPLETED if state == _FORGOTTEN else state
 
 
+def this_job_is_ending() -> bool:
+    """Slurm stops a job's steps, and refuses new ones, a little before it stops the job."""
+    job = os.environ.get("SLURM_JOB_ID")
+    return job is not None and _state(job) not in ("RUNNING", None)
+
+
 def _state(job: str) -> str | None:
     """None if Slurm does not answer just now. This needs no accounting database."""
     asked = ["squeue", "--noheader", "--states=all", "--format=%T", f"--jobs={job}"]

@@ -4,7 +4,7 @@ import random
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, cached_property
 
@@ -14,6 +14,7 @@ from hopmark.core.errors import shown
 from hopmark.core.units import counted, format_duration
 from hopmark.plan.jobs import slurm_of
 from hopmark.plan.resources import allocation_of
+from hopmark.run.batch import this_job_is_ending
 from hopmark.run.company import Owners, turn_at_the_cores
 from hopmark.run.foreign import ForeignLaunch
 from hopmark.run.harness import HarnessLaunch
@@ -35,6 +36,10 @@ _HANGS_TOLERATED = 2
 
 _QUIET_S = 5
 """Between two lines of progress."""
+
+
+class _JobEndingError(Exception):
+    """The launch under way was cut short by Slurm, which is no failure of its points."""
 
 
 class Runner:
@@ -64,7 +69,7 @@ class Runner:
     def run(self, parts: list[Part]) -> None:
         """Parts take turns, so that a slow spell of the machine is spread over all of them."""
         here = not (self._job.target.simulated or self._on_slurm)
-        with turn_at_the_cores(self._waiting) if here else nullcontext():
+        with turn_at_the_cores(self._waiting) if here else suppress(_JobEndingError):
             todo = [
                 (n, part) for part in parts for n in self._results.unfinished(self._job.id, part)
             ]
@@ -141,6 +146,8 @@ class Runner:
             log="\n".join(launch.log) + "\n",
         )
         self._owners.check()
+        if record.failures and self._on_slurm and this_job_is_ending():
+            raise _JobEndingError
         self._stacks.admit(record)
         path = self._results.save_record(record)
         self._hangs.update((part.key, r.point) for r in record.failures if r.status == TIMED_OUT)

@@ -27,7 +27,9 @@ def read_table(path: Path) -> pd.DataFrame:
         if bad.any():
             line = bad[bad].index[0]
             value = rows.at[line, column]
-            raise InputError(f"{column}: {'' if pd.isna(value) else value!r} {cause}", path, line)
+            raise InputError(
+                f"{column}: {'' if pd.isna(value) else str(value)!r} {cause}", path, line
+            )
 
     for name in ("benchmark", "metric", "status"):
         refuse(rows[name].isna(), name, "is empty. Fill it in.")

@@ -16,6 +16,11 @@ def read(lines: Lines, hints: Hints) -> Torus:
     """Lines before the first row are a heading. A fourth number is a slot, unless extents say."""
     start = next(index for index, (_, line) in enumerate(lines) if recognises(line))
     width = len(fields(lines[start][1]))
+    for number, line in lines[:start]:
+        # A heading is all words or all numbers. A node's line with a slip is both.
+        if len(set(map(str.isdecimal, fields(line)))) > 1:
+            text = f"expected a node and {width - 1} whole numbers. Put # before a title."
+            raise BadValueError(text, number)
     count = len(hints.extents) or min(width - 1, 3)
     if not count <= width - 1 <= count + 1 or count > len(_DIMENSIONS):
         text = f"{width - 1} numbers are not {count} coordinates and a slot. Give the extents."

@@ -22,7 +22,7 @@ def read(lines: Lines, hints: Hints) -> Switched:
     nodes: dict[str, list[str]] = {}
     below: list[tuple[int, str, str]] = []
     for number, keys in entries:
-        if title not in keys:
+        if not keys.get(title):
             if set(keys) == {"blocksizes"} or "aggregatedblock" in keys:
                 continue
             raise BadValueError(f"this line has no {title}. Add it, or join the line up.", number)
@@ -36,7 +36,9 @@ def read(lines: Lines, hints: Hints) -> Switched:
         if child not in nodes:
             raise BadValueError(unknown("switch", child, nodes), number)
     # scontrol lists, for an upper switch, all the nodes beneath it too.
-    nodes |= {upper: [] for _, upper, _ in below}
+    uppers = {upper for _, upper, _ in below}
+    on_leaves = {node for name, listed in nodes.items() if name not in uppers for node in listed}
+    nodes |= {upper: [node for node in nodes[upper] if node not in on_leaves] for upper in uppers}
     if not any(nodes.values()):
         raise BadValueError("no line names any node. Add Nodes= to the leaves.", lines[0][0])
     if blocks:
