@@ -57,6 +57,10 @@
 #heading(numbering: none)[Abstract]
 #prose(paper.abstract)
 
+// Figures float only if there is text enough to flow around them.
+#let count(kind) = paper.chapters.map(c => c.blocks).flatten().filter(b => b.kind == kind).len()
+#let placement = if count("paragraph") > count("figure") { auto } else { none }
+
 #for chapter in paper.chapters {
   heading(chapter.title)
   for item in chapter.blocks {
@@ -66,9 +70,9 @@
       let picture = if item.drawn { image(item.id + ".svg", width: 100%) } else {
         rect(width: 100%, inset: 2em, stroke: (dash: "dashed"))[Not measured]
       }
-      figure(picture, kind: image, caption: prose(item.caption), placement: auto)
+      figure(picture, kind: image, caption: prose(item.caption), placement: placement)
     } else if item.wide and item.rows.len() <= 36 {
-      figure(tabulate(item), kind: table, caption: item.caption, scope: "parent", placement: auto)
+      figure(tabulate(item), kind: table, caption: item.caption, scope: "parent", placement: bottom)
     } else {
       show figure: set block(breakable: item.rows.len() > 24)
       figure(tabulate(item), kind: table, caption: item.caption)
