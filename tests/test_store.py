@@ -1,9 +1,12 @@
 import json
 import resource
+import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
+from folder import value
 from hopmark import InputError, load_table
 from hopmark.core.files import create_file, replacing_folder
 
@@ -54,3 +57,14 @@ def test_an_unreadable_record_is_named_and_never_passed_over(built, spoil, messa
     path.write_text(spoil(path.read_text()))
     with pytest.raises(InputError, match=f"launch-001.json: .*{message}"):
         load_table()
+
+
+def test_what_format_version_1_stored_still_opens_whole(folder):
+    """Never edit these files: they hold every later release to its promise."""
+    shutil.copytree(Path(__file__).parent / "data/format-1", folder.root, dirs_exist_ok=True)
+    table = load_table()
+    assert value(table, "bandwidth", hops=1) == pytest.approx(7.99e9, rel=0.002)
+    assert table.groupby("hops")["status"].first().to_dict() == {1: "ok", 12: "not run"}
+    assert "1 equivalent" in folder.hopmark("compare", "baselines/gemini.json", "v1").stdout
+    folder.hopmark("report")
+    assert "7.99" in (folder.results.reports / "kept/index.html").read_text()
