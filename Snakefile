@@ -9,13 +9,13 @@ wildcard_constraints:
     run="[^/]+",
 
 
+# Always runs, so that every run ends with the front page and the verdict.
 rule all:
     input:
         flow.table(),
         flow.reports(),
     output:
         touch(flow.marker("all")),
-    """Always runs, so that every run ends with the front page and the verdict."""
 
 
 include: "workflow/rules/build.smk"

@@ -86,8 +86,10 @@ install_python_packages() {
     local python pip=(.venv/bin/python -m pip install --quiet --disable-pip-version-check)
     python=$(find_python)
     say "installing the Python packages of $lock into .venv"
-    if ! { [ -x .venv/bin/python ] && grep -qsF "$(pwd -P) " .venv/stamp; }; then
-        "$python" -m venv --clear .venv || return 1
+    if [ -f .venv/stamp ] && ! grep -qF "$(pwd -P) " .venv/stamp; then
+        "$python" -m venv --clear .venv || return 1 # ours, but moved
+    elif [ ! -x .venv/bin/pip ]; then
+        "$python" -m venv .venv || return 1
     fi
     have uv && pip=(uv pip install --quiet --compile-bytecode --python .venv/bin/python)
     pip+=(${WHEELS:+--no-index --find-links "$WHEELS"})

@@ -1,5 +1,7 @@
 """Site files: what they ask of Slurm, their variants and modules, and hostile text in them."""
 
+import os
+
 import pytest
 
 from hopmark import HopmarkError, InputError
@@ -121,6 +123,7 @@ def test_variants_are_an_axis_with_their_own_modules_builds_and_stacks(built, mo
     stacks = {record.variant: record.provenance.stack for record in built.records()}
     assert (stacks["tcp"]["modules"], stacks["tcp"]["$OMPI_MCA_btl"]) == ("tcp/1", "self,tcp")
     assert "$OMPI_MCA_btl" not in stacks["shared"]
+    assert RealLauncher(Site(modules=["tcp/1"])).environment["PATH"].startswith(os.environ["PATH"])
     with pytest.raises(HopmarkError, match="absent/1 did not load"):
         RealLauncher(Site(modules=["absent/1"]))
 

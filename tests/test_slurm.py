@@ -129,3 +129,12 @@ def test_inside_an_allocation_nothing_is_submitted(engineer, cluster, builds):
 def test_the_doctor_passes_on_slurms_refusal(engineer, cluster):
     edit_site(engineer, "partition: main", "partition: absent")
     assert "invalid partition" in cluster.run("hopmark", "doctor", status=1).lower()
+
+
+def test_killing_the_workflow_cancels_its_job(engineer, cluster, builds):
+    engineer.with_builds(builds).study(STUDY.format(launches=500), "pingpong")
+    with cluster.start("snakemake", "--profile", "slurm") as workflow:
+        wait_until(engineer.record_files)
+        workflow.kill()
+        wait_until(lambda: not cluster.run("squeue", "--noheader"))
+    assert len(engineer.record_files()) < 500

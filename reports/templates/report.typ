@@ -34,7 +34,7 @@
   let count = block.rows.first().len()
   table(
     columns: range(count).map(i => if i in block.stretch { 1fr } else { auto }),
-    align: left,
+    align: left + top,
     stroke: none,
     inset: (x: 3pt, y: 2.6pt),
     table.hline(stroke: 0.8pt),

@@ -1,5 +1,5 @@
+# Build the benchmarks with CMake or Spack, or their Apptainer image.
 rule build:
-    """Build the benchmarks with CMake or Spack, or their Apptainer image."""
     output:
         touch(flow.output("build-{build}")),
     message:

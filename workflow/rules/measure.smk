@@ -1,5 +1,5 @@
+# Run one job's ReFrame session. Its records are no outputs, so no clean-up deletes them.
 rule measure:
-    """Run one job's ReFrame session. Its records are no outputs, so no clean-up deletes them."""
     input:
         flow.builds_for,
     output:

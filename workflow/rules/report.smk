@@ -1,9 +1,9 @@
+# Render one report as HTML and PDF.
 rule report:
     input:
         flow.table(),
     output:
         touch(flow.output("report-{name}")),
-    """Render one report as HTML and PDF."""
     message:
         "Rendering the report {wildcards.name}"
     shell:

@@ -1,9 +1,9 @@
+# Gather all records into one Parquet table.
 rule table:
     input:
         flow.measurements(),
     output:
         touch(flow.output("table")),
-    """Gather all records into one Parquet table."""
     message:
         "Making the table"
     shell:

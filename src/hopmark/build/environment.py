@@ -9,7 +9,10 @@ from hopmark.spec.site import Site
 
 _START = b"\0HOPMARK-ENVIRONMENT\0"
 # Some versions of `module` return 0 after an error, so ask it what it has loaded.
+# A login shell may reset PATH, so the caller's comes as the first argument.
 _LOAD = """
+[ "$PATH" = "$1" ] || PATH=$1:$PATH
+shift
 for name; do { module load "$name" && module is-loaded "$name"; } >&2 || exit 1; done
 printf '\\0HOPMARK-ENVIRONMENT\\0'; env -0
 """
@@ -20,7 +23,8 @@ def site_environment(site: Site) -> dict[str, str]:
     if not site.modules:
         return dict(os.environ) | site.environment
     inherited = any(name.startswith("BASH_FUNC_module") for name in os.environ)
-    command = ["bash", *["--login"] * (not inherited), "-c", _LOAD, "bash", *site.modules]
+    shell = ["bash", *["--login"] * (not inherited), "-c", _LOAD, "bash"]
+    command = [*shell, os.environ.get("PATH", ""), *site.modules]
     done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL)
     if done.returncode:
         said = done.stderr.decode(errors="replace").strip()
