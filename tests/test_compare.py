@@ -97,6 +97,14 @@ def test_a_baseline_of_several_allocations_learns_their_spread():
     assert judged(old, table(9, lambda size: 1.6)).status == 1
 
 
+def test_a_large_change_that_two_allocations_cannot_confirm_does_not_pass():
+    old = pd.concat([table(1, label="a"), table(2, lambda size: 1.05, label="b")])
+    outcome = judged(old, table(3, lambda size: 2))
+    assert outcome.status == 3
+    assert "the spread between allocations may explain" in outcome.findings[0].text
+    assert judged(old, table(3)).status == 0
+
+
 def test_too_few_launches_decide_nothing_and_the_number_named_is_enough():
     outcome = judged(table(1, launches=3), table(2, short(3), launches=3))
     assert outcome.status == 3
@@ -153,6 +161,16 @@ def test_a_waiver_holds_within_its_bounds_and_until_it_expires(changes, status):
     )
     assert outcome.status == status
     assert ("waived until 2999-01-01: ticket 7" in outcome.findings[0].text) == (status == 0)
+
+
+def test_a_waiver_that_does_nothing_is_pointed_out(folder):
+    table(1).to_csv("t.csv", index=False)
+    listed = "  - {where: {benchmrk: latency}, reason: typo, expires: 2999-01-01}\n"
+    listed += "  - {where: {size: 8 B}, reason: old, expires: 2020-01-01}"
+    folder.write("config/waivers.yaml", f"waivers:\n{listed}")
+    said = folder.hopmark("compare", "t.csv", "t.csv").stderr
+    assert "matches no point: typo" in said
+    assert "expired on 2020-01-01: old" in said
 
 
 def test_the_command_takes_files_of_seven_columns(folder):

@@ -26,11 +26,9 @@ def doctor(target: options.Target = None, study: options.Study = None) -> None:
     from hopmark.plan.planner import make_plans
     from hopmark.workflow.doctor import examine
 
-    request = options.request(target=target, study=study)
-    plans = make_plans(request)
-    if not target:
-        for site in request.slurm_sites():
-            plans += make_plans(options.request(target=site, study=study))
+    # A folder with sites of its own is for them, and may well have no simulator.
+    target = target or ",".join(options.request().slurm_sites()) or None
+    plans = make_plans(options.request(target=target, study=study))
     fine = True
     for name in dict.fromkeys(plan.target.name for plan in plans):
         print(f"{name}:")

@@ -8,11 +8,20 @@ import pandas as pd
 from hopmark.core.errors import FAILED, UNDECIDED
 from hopmark.core.units import counted, format_range
 from hopmark.gate.curves import Curve, match
-from hopmark.gate.judge import IMPROVED, MISSING, REGRESSED, Change, Comparison, Judgement
+from hopmark.gate.judge import (
+    EQUIVALENT,
+    IMPROVED,
+    INCONCLUSIVE,
+    MISSING,
+    REGRESSED,
+    Change,
+    Comparison,
+    Judgement,
+)
 from hopmark.spec.waivers import Waiver
 
 DEFAULT_THRESHOLD = 0.05
-_VERDICTS = (REGRESSED, MISSING, IMPROVED, "equivalent", "inconclusive")
+_VERDICTS = (REGRESSED, MISSING, IMPROVED, EQUIVALENT, INCONCLUSIVE)
 
 
 @dataclass(frozen=True)
@@ -27,12 +36,35 @@ class Outcome:
     points: pd.DataFrame
     findings: list[Finding]
     warnings: list[str]
-    too_few: bool
+    undecided: bool
     status: int
 
     def tally(self) -> str:
         counts = self.points["verdict"].value_counts()
         return ", ".join(f"{counts[v]:,} {v}" for v in _VERDICTS if v in counts) or "no points"
+
+
+class _Excuses:
+    """The waivers that still hold, and warnings of those that do nothing."""
+
+    def __init__(self, waivers: list[Waiver], curves: list[Curve], target: str | None) -> None:
+        self._target = {"target": target}
+        self._current = [waiver for waiver in waivers if waiver.expires >= date.today()]
+        self.warnings = []
+        for waiver in (w for w in waivers if target in w.where.get("target", [target])):
+            points = ((self._target | curve.key, size) for curve in curves for size in curve.sizes)
+            if waiver not in self._current:
+                self.warnings.append(f"a waiver expired on {waiver.expires}: {waiver.reason}")
+            elif not any(waiver.covers(key, size, 0) for key, size in points):
+                self.warnings.append(f"a waiver's 'where' matches no point: {waiver.reason}")
+
+    def by_size(self, curve: Curve, judgement: Judgement) -> list[str | None]:
+        reasons: list[str | None] = [None] * len(curve.sizes)
+        for i, size in enumerate(curve.sizes):
+            for waiver in self._current if judgement.verdicts[i] == REGRESSED else ():
+                if waiver.covers(self._target | curve.key, size, judgement.slowdown[i]):
+                    reasons[i] = waiver.reason_until()
+        return reasons
 
 
 def compare(
@@ -44,29 +76,13 @@ def compare(
 ) -> Outcome:
     curves = match(old, new, metrics or [])
     comparison = Comparison([curve.sides for curve in curves], threshold)
-    today = date.today()
-    current = [waiver for waiver in waivers or [] if waiver.expires >= today]
-    expired = [waiver for waiver in waivers or [] if waiver.expires < today]
-    warnings = [f"a waiver expired on {waiver.expires}: {waiver.reason}" for waiver in expired]
     target = next(iter(new["target"].dropna()), None)
+    excuses = _Excuses(waivers or [], curves, target)
+    warnings = excuses.warnings
 
     rows, findings = [], []
     for curve, judgement in zip(curves, comparison.judgements, strict=True):
-        reasons = [
-            next(
-                (
-                    w.reason_until()
-                    for w in current
-                    if w.covers({"target": target} | curve.key, size, slowdown)
-                ),
-                None,
-            )
-            if verdict == REGRESSED
-            else None
-            for size, slowdown, verdict in zip(
-                curve.sizes, judgement.slowdown, judgement.verdicts, strict=True
-            )
-        ]
+        reasons = excuses.by_size(curve, judgement)
         rows += _rows(curve, judgement, reasons)
         findings += [_finding(curve, judgement, change, reasons) for change in judgement.changes]
         if lost := [
@@ -78,9 +94,13 @@ def compare(
 
     too_few = sum(int(judgement.too_few.sum()) for judgement in comparison.judgements)
     warnings += _cautions(curves, points, too_few, comparison.launches_needed)
-    failed = any(f.verdict != IMPROVED and not f.waived for f in findings)
-    status = FAILED if failed or points["baseline"].isna().all() else UNDECIDED if too_few else 0
-    return Outcome(points, findings, warnings, bool(too_few), status)
+    undecided = any(judgement.too_few_allocations for judgement in comparison.judgements)
+    if undecided:
+        warnings.append("the baseline has too few allocations to decide; add more labels to it")
+    undecided |= too_few > 0
+    failed = any(f.verdict in (REGRESSED, MISSING) and not f.waived for f in findings)
+    status = FAILED if failed or points["baseline"].isna().all() else UNDECIDED * undecided
+    return Outcome(points, findings, warnings, undecided, status)
 
 
 def _rows(curve: Curve, judgement: Judgement, waived: list[str | None]) -> list[dict[str, object]]:
@@ -118,16 +138,18 @@ def _finding(
     curve: Curve, judgement: Judgement, change: Change, reasons: list[str | None]
 ) -> Finding:
     """A rate that halves is 100% slower, as the time is."""
-    worse = change.verdict == REGRESSED
+    worse = change.verdict != IMPROVED
     amounts = [change.slowdown, change.low, change.high]
     middle, *ends = (f"{100 * (x if worse else 1 / (1 + x) - 1):.0f}" for x in amounts)
     text = f"{_name(curve, curve.sizes[change.first], curve.sizes[change.last])}: "
     text += f"{middle}% {'slower' if worse else 'faster'}"
     if change.low != change.high:
         text += f" ({'–'.join(ends if worse else ends[::-1])}%)"
+    if change.verdict == INCONCLUSIVE:
+        text += ", which the spread between allocations may explain"
     inside = range(change.first, change.last + 1)
     excuses = {reasons[i] for i in inside if judgement.verdicts[i] == REGRESSED}
-    waived = worse and None not in excuses
+    waived = change.verdict == REGRESSED and None not in excuses
     return Finding(
         change.verdict, text + f"; waived {'; '.join(sorted(map(str, excuses)))}" * waived, waived
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from hopmark.gate.circumstances import circumstances_of, differences
 from hopmark.gate.compare import Finding, compare
-from hopmark.gate.judge import MISSING
+from hopmark.gate.judge import IMPROVED, MISSING, REGRESSED
 from hopmark.table.table import Table
 
 _MOST_LABELS_BEHIND = 5
@@ -39,8 +39,10 @@ def steps(table: Table) -> list[Step]:
     for index, label in list(enumerate(labels))[1:]:
         behind = labels[max(since, index - _MOST_LABELS_BEHIND) : index]
         outcome = compare(table.rows[table.rows["label"].isin(behind)], rows[label])
-        changes = [finding for finding in outcome.findings if finding.verdict != MISSING]
-        judged = bool(outcome.points["verdict"].ne(MISSING).any()) and not outcome.too_few
+        changes = [
+            finding for finding in outcome.findings if finding.verdict in (REGRESSED, IMPROVED)
+        ]
+        judged = bool(outcome.points["verdict"].ne(MISSING).any()) and not outcome.undecided
         found.append(
             Step(label, changes, differences(ran_on[labels[index - 1]], ran_on[label]), judged)
         )

@@ -25,6 +25,10 @@ _ALLOCATION_LEVEL = 0.003
 _BORROWED_DEGREES = 12
 """The most weight that other curves have in a curve's spread between allocations."""
 
+_DOUBTFUL_T = 3
+"""With fewer degrees of freedom than may be borrowed, even a huge change can miss significance.
+One of this many standard errors then leaves the comparison undecided, and does not pass."""
+
 
 @dataclass(frozen=True)
 class Side:
@@ -60,6 +64,7 @@ class Judgement:
     high: Array
     too_few: NDArray[np.bool_]
     changes: list[Change]
+    too_few_allocations: bool
 
 
 def median(values: Array, axis: int) -> Array:
@@ -103,6 +108,12 @@ class _Curve:
 
     def reduced(self, windows: "list[range] | list[list[int]]") -> list[Array]:
         return [np.column_stack([median(c[:, list(w)], 1) for w in windows]) for c in self._centred]
+
+    def sizes_in(self, windows: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        covered = np.zeros(self.sizes, dtype=bool)
+        for index in np.flatnonzero(windows):
+            covered[list(self.windows[index])] = True
+        return covered
 
     def allocation_spread(self) -> tuple[Array, Array]:
         """By window: the baseline's sum of squares between allocations, and its degrees."""
@@ -148,22 +159,27 @@ class Comparison:
         verdicts = np.full(sizes, INCONCLUSIVE, dtype=object)
         verdicts[(low > -self._threshold) & (high < self._threshold) & ~too_few] = EQUIVALENT
         changes = []
-        for verdict, sign in ((REGRESSED, 1), (IMPROVED, -1)):
-            covered = np.zeros(sizes, dtype=bool)
-            for index in np.flatnonzero(self._significant(curve, spread, sign)):
-                covered[list(curve.windows[index])] = True
+        t, degrees = self._against_allocations(curve, spread)
+        real = (degrees == 0) | (
+            stdtr(np.maximum(degrees, 1), -np.abs(t)) <= self._allocation_level
+        )
+        slower, faster = self._beyond_launches(curve, 1), self._beyond_launches(curve, -1)
+        kinds = ((REGRESSED, 1, slower & real), (IMPROVED, -1, faster & real))
+        for verdict, sign, windows in (*kinds, (INCONCLUSIVE, 1, slower & ~real)):
+            covered = curve.sizes_in(windows) & (verdicts != REGRESSED)
             hit = covered & (sign * estimate >= self._threshold)
             verdicts[hit] = verdict
             leaning = covered & (sign * estimate >= self._threshold / 2) & (not curve.exact)
             changes += [self._change(curve, run, verdict) for run in _stretches(hit, leaning)]
+        doubtful = slower & ~real & (t >= _DOUBTFUL_T) & (degrees < _BORROWED_DEGREES)
         verdicts[(counts[0] > 0) & (counts[1] == 0)] = MISSING
-        ratios = (np.expm1(values) for values in (estimate, low, high))
-        return Judgement(list(verdicts), next(ratios), next(ratios), next(ratios), too_few, changes)
+        slowdown, least, most = (np.expm1(values) for values in (estimate, low, high))
+        return Judgement(
+            list(verdicts), slowdown, least, most, too_few, changes, bool(doubtful.any())
+        )
 
-    def _significant(
-        self, curve: _Curve, spread: tuple[Array, Array], sign: int
-    ) -> NDArray[np.bool_]:
-        """By window: both large enough and beyond chance, in one direction."""
+    def _beyond_launches(self, curve: _Curve, sign: int) -> NDArray[np.bool_]:
+        """By window: both large enough and beyond the chance of launches, in one direction."""
 
         def p_of(found: Shift) -> Array:
             return found.p_greater if sign > 0 else found.p_less
@@ -176,22 +192,23 @@ class Comparison:
         bands = slice(curve.sizes, -1)
         stands_out = p_of(curve.contrast) <= self._level["contrast"]
         beyond_launches[bands] |= stands_out & (p[bands] <= _CONTRAST_BACKING)
-        return large & beyond_launches & self._beyond_allocations(curve, spread, effect)
+        return np.asarray(large & beyond_launches)
 
-    def _beyond_allocations(
-        self, curve: _Curve, spread: tuple[Array, Array], effect: Array
-    ) -> NDArray[np.bool_]:
-        """A t test with the allocation as the sample. A few allocations tell little of a spread,
-        so it is moderated by that of the other curves."""
+    def _against_allocations(
+        self, curve: _Curve, spread: tuple[Array, Array]
+    ) -> tuple[Array, Array]:
+        """By window: t with the allocation as the sample, and its degrees of freedom, if any.
+
+        A few allocations tell little of a spread, so it is moderated by that of the other curves.
+        """
         squares, degrees = spread
         others = self._all_degrees - degrees[-1]
         borrowed = min(others, _BORROWED_DEGREES)
         typical = (self._all_squares - squares[-1]) / others if others else 0
         variance = (squares + borrowed * typical) / np.maximum(degrees + borrowed, 1)
         error = np.sqrt(variance * (1 / (degrees + 1) + 1 / max(len(curve.by_allocation[1]), 1)))
-        t = effect / np.maximum(error, 1e-12)
-        p = stdtr(np.maximum(degrees + borrowed, 1), -t)
-        return np.asarray((degrees == 0) | (p <= self._allocation_level))
+        t = curve.shift.estimate / np.maximum(error, 1e-12)
+        return t, np.where(degrees > 0, degrees + borrowed, 0)
 
     @staticmethod
     def _change(curve: _Curve, sizes: range, verdict: str) -> Change:
