@@ -19,8 +19,8 @@ LEVELS = {"point": 0.01, "band": 0.015, "contrast": 0.015, "curve": 0.01}
 _CONTRAST_BACKING = 0.025
 """A band that stands out from its curve must also differ by itself, at this uncorrected level."""
 
-_ALLOCATION_LEVEL = 0.003
-"""Shared among the curves. A curve's windows move together, so they count as about three looks."""
+_ALLOCATION_LEVEL = 0.002
+"""Shared among the curves. A curve's windows move together, but each is a further look."""
 
 _BORROWED_DEGREES = 12
 """The most weight that other curves have in a curve's spread between allocations."""
