@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -115,6 +116,7 @@ class _Curve:
             covered[list(self.windows[index])] = True
         return covered
 
+    @cached_property
     def allocation_spread(self) -> tuple[Array, Array]:
         """By window: the baseline's sum of squares between allocations, and its degrees."""
         means = self.by_allocation[0].reshape(-1, len(self.windows))
@@ -133,23 +135,21 @@ def _repeated(side: Side, launches: int) -> Side:
 
 class Comparison:
     def __init__(self, pairs: list[tuple[Side, Side]], threshold: float) -> None:
-        self._curves = [_Curve(old, new) for old, new in pairs]
+        curves = [_Curve(old, new) for old, new in pairs]
         self._threshold = math.log1p(threshold)
-        noisy = [curve for curve in self._curves if not curve.exact]
+        noisy = [curve for curve in curves if not curve.exact]
         bands = sum(len(curve.bands) for curve in noisy)
         members = {"point": sum(curve.sizes for curve in noisy), "curve": len(noisy)}
         self._level = {name: LEVELS[name] / max(members.get(name, bands), 1) for name in LEVELS}
         self._allocation_level = _ALLOCATION_LEVEL / max(len(noisy), 1)
-        self._spreads = [curve.allocation_spread() for curve in self._curves]
-        self._all_squares = sum(float(squares[-1]) for squares, _ in self._spreads)
-        self._all_degrees = sum(float(degrees[-1]) for _, degrees in self._spreads)
+        spreads = [curve.allocation_spread for curve in curves]
+        self._all_squares = sum(float(squares[-1]) for squares, _ in spreads)
+        self._all_degrees = sum(float(degrees[-1]) for _, degrees in spreads)
 
         self.launches_needed = launches_needed(self._level["band"])
-        self.judgements = [
-            self._judge(c, s) for c, s in zip(self._curves, self._spreads, strict=True)
-        ]
+        self.judgements = [self._judge(curve) for curve in curves]
 
-    def _judge(self, curve: _Curve, spread: tuple[Array, Array]) -> Judgement:
+    def _judge(self, curve: _Curve) -> Judgement:
         sizes, found = curve.sizes, curve.shift
         estimate, low, high = (v[:sizes] for v in (found.estimate, found.low, found.high))
         counts = [np.isfinite(values[:, :sizes]).sum(axis=0) for values in curve.values]
@@ -159,7 +159,7 @@ class Comparison:
         verdicts = np.full(sizes, INCONCLUSIVE, dtype=object)
         verdicts[(low > -self._threshold) & (high < self._threshold) & ~too_few] = EQUIVALENT
         changes = []
-        t, degrees = self._against_allocations(curve, spread)
+        t, degrees = self._against_allocations(curve)
         real = (degrees == 0) | (
             stdtr(np.maximum(degrees, 1), -np.abs(t)) <= self._allocation_level
         )
@@ -194,14 +194,12 @@ class Comparison:
         beyond_launches[bands] |= stands_out & (p[bands] <= _CONTRAST_BACKING)
         return np.asarray(large & beyond_launches)
 
-    def _against_allocations(
-        self, curve: _Curve, spread: tuple[Array, Array]
-    ) -> tuple[Array, Array]:
+    def _against_allocations(self, curve: _Curve) -> tuple[Array, Array]:
         """By window: t with the allocation as the sample, and its degrees of freedom, if any.
 
         A few allocations tell little of a spread, so it is moderated by that of the other curves.
         """
-        squares, degrees = spread
+        squares, degrees = curve.allocation_spread
         others = self._all_degrees - degrees[-1]
         borrowed = min(others, _BORROWED_DEGREES)
         typical = (self._all_squares - squares[-1]) / others if others else 0

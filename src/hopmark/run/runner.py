@@ -59,7 +59,7 @@ class Runner:
     def _make_launcher(self, variant: str | None) -> Launcher:
         definition = self._target.variant(variant)
         if isinstance(definition, Machine):
-            return SimulatedLauncher(definition, definition.topology.built)
+            return SimulatedLauncher(definition)
         return RealLauncher(definition)
 
     @cached_property

@@ -13,7 +13,6 @@ from hopmark.plan.placement import Slot
 from hopmark.run.launcher import Command, Launcher
 from hopmark.spec.machine import Machine
 from hopmark.store.records import Provenance, Rank
-from hopmark.topology.graph import Topology
 
 _SIMGRID = {
     # Plain fair sharing of links. SMPI's default model adds factors that were fitted to TCP.
@@ -28,9 +27,9 @@ _SIMGRID = {
 
 
 class SimulatedLauncher(Launcher):
-    def __init__(self, machine: Machine, topology: Topology) -> None:
+    def __init__(self, machine: Machine) -> None:
         self._machine = machine
-        self._topology = topology
+        self._topology = machine.topology.built
         self._slowdown, self._phase_seed = 1.0, 0
 
     def begin(self, label: str, benchmark: str, launch: int) -> None:
@@ -75,12 +74,13 @@ class SimulatedLauncher(Launcher):
 
     @cached_property
     def _fabric(self) -> str:
-        return "".join(f"{line}\n" for line in _describe(self._machine, self._topology))
+        return "".join(f"{line}\n" for line in _describe(self._machine))
 
 
-def _describe(machine: Machine, topology: Topology) -> Iterator[str]:
+def _describe(machine: Machine) -> Iterator[str]:
     """The lines that simulators/platform/fabric.cpp reads."""
     node, mpi, network = machine.node, machine.mpi, machine.network
+    topology = machine.topology.built
     interruptions = machine.noise.os.value if machine.noise and machine.noise.os else None
     overheads_s = 2 * mpi.overhead.value
     settings = {
