@@ -24,7 +24,7 @@ target_link_libraries(harness PUBLIC m)
 if(HOPMARK_SIMULATED)
   add_subdirectory(../simulators/platform platform)
   target_compile_definitions(harness PUBLIC HOPMARK_SIMULATED)
-  target_link_libraries(harness PUBLIC smpi)
+  target_link_libraries(harness PUBLIC smpi hopmark-platform)
 else()
   find_package(MPI REQUIRED COMPONENTS C)
   target_link_libraries(harness PUBLIC MPI::MPI_C)
@@ -44,6 +44,14 @@ endfunction()
 
 hopmark_program(hopmark-p2p p2p/p2p.c p2p/pingpong.c p2p/exchange.c p2p/bandwidth.c
                 p2p/bibandwidth.c)
+
+hopmark_program(hopmark-groups groups/groups.c groups/alltoall.c groups/allgather.c groups/halo.c)
+
+if(NOT HOPMARK_SIMULATED)
+  add_library(hopmark-reorder SHARED reorder/reorder.c)
+  target_link_libraries(hopmark-reorder PRIVATE MPI::MPI_C)
+  install(TARGETS hopmark-reorder DESTINATION lib)
+endif()
 
 # Read by Hopmark for each record's provenance.
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)

@@ -79,7 +79,7 @@ def test_host_and_device_buffers_are_separate_points_and_devices_need_gpus(folde
 @pytest.mark.real
 def test_hpcc_runs_from_its_yaml_file_alone_through_to_a_report(folder):
     folder.study(
-        "launches: 2\nsweeps: [{benchmark: hpcc, order: 200, pairs: {ranks: 2, per_node: 2}}]"
+        "launches: 2\nsweeps: [{benchmark: hpcc, order: 200, groups: {ranks: 2, per_node: 2}}]"
     )
     folder.hopmark("run", "--study", "mine")
     table = folder.export()

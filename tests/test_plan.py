@@ -11,7 +11,7 @@ from hopmark.plan.jobs import pack
 from hopmark.spec.config import Config
 from hopmark.spec.target import Target
 from hopmark.store.plans import Placement
-from hopmark.topology.graph import Allocation
+from hopmark.topology.allocation import Allocation
 
 GEMINI = "simulators/machines/gemini.yaml"
 

@@ -106,13 +106,12 @@ def test_a_quick_pair_keeps_going_as_long_as_a_slow_one(built):
     assert value(table) == approx((quick.median_s + slow.median_s) / 2)
 
 
-@pytest.mark.parametrize(("limit", "share"), [("150%", 0.75), ("200%", 1)])
-def test_the_bidirectional_loss_comes_from_the_transit_limit(built, limit, share):
+@pytest.mark.parametrize(("limit", "share"), [("16 GB/s", 0.5), ("32 GB/s", 1)])
+def test_the_bidirectional_loss_comes_from_the_routers_ports(built, limit, share):
     built.study("sweeps: [{benchmark: bibandwidth, size: 1 MiB, pairs: {hops: [1, 2], along: z}}]")
-    table = built.measure(built.edited_copy(GEMINI, "m.yaml", ("150%", limit)))
-    assert value(table, "bandwidth", hops=2) / value(table, "bandwidth", hops=1) == approx(
-        share, rel=0.002
-    )
+    table = built.measure(built.edited_copy(GEMINI, "m.yaml", ("16 GB/s", limit)))
+    near, far = (value(table, "bandwidth", hops=hops) for hops in (1, 2))
+    assert far / near == approx(share, rel=0.002)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from hopmark import HopmarkError, InputError
 from hopmark.build.builder import build
 from hopmark.core.workspace import Workspace
 from hopmark.plan.jobs import pack, site_of
-from hopmark.plan.placement import Slot
+from hopmark.plan.slots import Slot
 from hopmark.run import batch
 from hopmark.run.real import RealLauncher
 from hopmark.spec.config import Request
@@ -153,7 +153,7 @@ def test_shell_syntax_in_a_site_or_a_parameter_stays_text(built):
         metrics: {{time: {{pattern: 'took (?P<value>.*)', unit: s}}}}
         """,
     )
-    built.study("launches: 1\nsweeps: [{benchmark: show, pairs: {ranks: 1}}]")
+    built.study("launches: 1\nsweeps: [{benchmark: show, groups: {ranks: 1}}]")
     assert set(built.measure(site(built, f"environment: {{TEXT: {quoted}}}"))["status"]) == {"ok"}
     assert seen.read_text().splitlines() == [HOSTILE, HOSTILE]
     assert not list(built.root.parent.rglob("hacked"))

@@ -12,8 +12,9 @@ from scipy.sparse import csgraph
 from hopmark import InputError
 from hopmark.core.workspace import BUNDLED
 from hopmark.topology import formats, hostlist, switched
+from hopmark.topology.allocation import Allocation
 from hopmark.topology.formats.lines import Hints
-from hopmark.topology.graph import Allocation, UnavailableError
+from hopmark.topology.graph import UnavailableError
 from hopmark.topology.torus import Torus
 
 grids = st.builds(

@@ -6,33 +6,75 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#ifdef HOPMARK_SIMULATED
+#include "machine.h"
+#endif
+
+enum { HM_MAX_PARAMETERS = 16 };
+
+typedef struct {
+    const char *key, *value;
+} hm_parameter;
+
 /* One rank's part in a point. Its group (a pair, say) has a communicator to itself. */
 typedef struct {
     MPI_Comm comm;
-    int rank;              /* within the group; the clock of rank 0 counts */
+    int rank, ranks;       /* within the group */
     int size_bytes;        /* of one message */
     int window;            /* messages in flight; 1 unless the point says otherwise */
     char *send, *receive;  /* one and the same if the point says buffers=shared */
     size_t stride_bytes;   /* between a window's messages: 0 when timed, apart when checked */
     MPI_Request *requests; /* room for two windows */
+    bool checking;         /* this iteration is untimed, and its data will be looked at */
+    void *state;           /* the loop's own */
+    const hm_parameter *parameters;
 } hm_point;
 
 typedef struct {
     const char *name;
-    int group_size;
+    int group_size; /* 0 for any */
+
     /* Runs the communication pattern `count` times. */
     void (*iterate)(const hm_point *point, long count);
+
+    /* Optional, and untimed: before and after the timed iterations, and again around a check. */
+    void (*prepare)(hm_point *point);
+    void (*release)(hm_point *point);
+
     /* An iteration's time is divided by this, and by the window, to give one message's time. */
     int legs;
     int directions; /* messages that cross in that time */
     bool windowed;
     bool may_share_buffers;
+
+    /* All ranks start each sample together, and each one's clock counts. Otherwise only that of
+     * the group's rank 0 does. */
+    bool collective;
+    bool message_for_each_rank; /* the buffers hold so many, side by side */
+
     /* After one iteration, does this rank hold what it should? */
     bool (*arrived)(const hm_point *point);
 } hm_loop;
 
+/* A parameter of the point. The program ends if there is none of that name. */
+const char *hm_word(const hm_point *point, const char *key);
+long hm_number(const hm_point *point, const char *key);
+bool hm_is(const hm_point *point, const char *key, const char *value);
+
+/* The byte at an offset in a rank's `send` buffer, during a check. */
+char hm_expected(int sender, size_t offset);
+
 /* True if each message of the window in `receive` is the one that rank `sender` had to send. */
 bool hm_received_from(const hm_point *point, int sender);
+
+/* Zeroed memory, for free(). */
+void *hm_allocate(size_t bytes);
+
+/* Memory for timed messages. In a simulation all ranks share it, and it holds no data. */
+void *hm_scratch(size_t bytes);
+void hm_free_scratch(void *memory);
+
+_Noreturn void hm_die(const char *format, ...);
 
 /* Measures the points named on the command line. `loops` ends with NULL. */
 int hm_main(int argc, char **argv, const hm_loop *const *loops);

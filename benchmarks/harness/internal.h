@@ -6,6 +6,7 @@
 
 typedef struct {
     const char *points_path;
+    int ranks;
     double budget_s;
     long min_samples;
     bool check;
@@ -17,7 +18,8 @@ typedef struct {
     const hm_loop *loop;
     int size_bytes, window;
     bool shared_buffers;
-    int groups;
+    hm_parameter parameters[HM_MAX_PARAMETERS + 1]; /* all else on the line, up to a null key */
+    int groups, members;
     int group, rank_in_group; /* group is MPI_UNDEFINED for a rank that sits this point out */
 } hm_request;
 
@@ -25,7 +27,7 @@ typedef struct {
 typedef struct {
     double median_s, min_s, p99_s;
     double samples, batch;
-    double group; /* on a group's rank 0; negative elsewhere */
+    double group; /* negative on a rank whose clock does not count */
     double corrupt;
 } hm_result;
 
@@ -38,11 +40,12 @@ bool hm_next_request(char **text, const hm_loop *const *loops, hm_request *reque
 
 /* timing.c */
 double hm_timer_resolution(void);
+void hm_align(MPI_Comm comm);
 hm_result hm_time(const hm_loop *loop, const hm_point *point, MPI_Comm active,
                   const hm_options *options, double resolution_s);
 
 /* payload.c */
-void hm_attach_buffers(hm_point *point, bool shared);
+void hm_attach_buffers(const hm_loop *loop, hm_point *point, bool shared);
 void hm_release_buffers(void);
 bool hm_check(const hm_loop *loop, hm_point point);
 
@@ -53,7 +56,5 @@ void hm_print_identity(double resolution_s);
 #define HM_PREFIX "hopmark: "
 void hm_print_string(const char *text);
 void hm_print_result(const hm_request *request, const hm_result *by_rank, int ranks, bool checked);
-_Noreturn void hm_die(const char *format, ...);
-void *hm_allocate(size_t bytes);
 
 #endif

@@ -5,9 +5,11 @@
 
 static hm_result measure(const hm_request *request, const hm_options *options,
                          double resolution_s) {
-    MPI_Comm active;
+    const hm_loop *loop = request->loop;
+    MPI_Comm active = MPI_COMM_WORLD;
     bool idle = request->group == MPI_UNDEFINED;
-    MPI_Comm_split(MPI_COMM_WORLD, idle ? MPI_UNDEFINED : 0, 0, &active);
+    if (request->members < options->ranks)
+        MPI_Comm_split(MPI_COMM_WORLD, idle ? MPI_UNDEFINED : 0, 0, &active);
     if (idle)
         return (hm_result){.group = -1};
 
@@ -16,29 +18,40 @@ static hm_result measure(const hm_request *request, const hm_options *options,
         .size_bytes = request->size_bytes,
         .window = request->window,
         .requests = hm_allocate(2 * (size_t)request->window * sizeof(MPI_Request)),
+        .parameters = request->parameters,
     };
     MPI_Comm_split(active, request->group, point.rank, &point.comm);
-    hm_attach_buffers(&point, request->shared_buffers);
+    MPI_Comm_size(point.comm, &point.ranks);
+    hm_attach_buffers(loop, &point, request->shared_buffers);
 
-    hm_result result = hm_time(request->loop, &point, active, options, resolution_s);
-    result.group = point.rank == 0 ? request->group : -1;
-    if (options->check) {
-        MPI_Barrier(active); /* no group checks while another is timed */
-        result.corrupt = !hm_check(request->loop, point);
-    }
+    if (loop->prepare)
+        loop->prepare(&point);
+    hm_result result = hm_time(loop, &point, active, options, resolution_s);
+    result.group = point.rank == 0 || loop->collective ? request->group : -1;
+    hm_align(active); /* no group checks or tidies up while another is timed */
+    if (loop->release)
+        loop->release(&point);
+    result.corrupt = options->check && !hm_check(loop, point);
+
     free(point.requests);
     MPI_Comm_free(&point.comm);
-    MPI_Comm_free(&active);
+    if (active != MPI_COMM_WORLD)
+        MPI_Comm_free(&active);
     return result;
 }
 
 int hm_main(int argc, char **argv, const hm_loop *const *loops) {
     enum { DOUBLES = sizeof(hm_result) / sizeof(double) };
-    int rank, ranks;
-    MPI_Init(&argc, &argv);
+    int rank, ranks, started;
+    MPI_Initialized(&started); /* by another paradigm's runtime, which will also end it */
+    if (!started)
+        MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+
     hm_options options = hm_parse_options(argc, argv);
+    if (ranks != options.ranks)
+        hm_die("the program saw %d of %d ranks", ranks, options.ranks);
     double resolution_s = hm_timer_resolution();
     hm_print_identity(resolution_s);
 
@@ -51,11 +64,13 @@ int hm_main(int argc, char **argv, const hm_loop *const *loops) {
             hm_print_result(&request, by_rank, ranks, options.check);
         /* No rank starts a point before the last result is out. So after a crash or a hang, the
          * first point without a result is the one to blame. */
-        MPI_Barrier(MPI_COMM_WORLD);
+        hm_align(MPI_COMM_WORLD);
     }
+
     free(by_rank);
     free(points);
     hm_release_buffers();
-    MPI_Finalize();
+    if (!started)
+        MPI_Finalize();
     return 0;
 }

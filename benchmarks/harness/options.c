@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define USAGE "usage: %s --points FILE [--budget SECONDS] [--min-samples N] [--check]"
+#define USAGE "usage: %s --points FILE --ranks N [--budget SECONDS] [--min-samples N] [--check]"
 
 static double number(const char *option, const char *text, double least, double most) {
     char *end;
@@ -23,6 +23,8 @@ hm_options hm_parse_options(int argc, char **argv) {
             options.check = true;
         else if (has_value && !strcmp(option, "--points"))
             options.points_path = argv[++i];
+        else if (has_value && !strcmp(option, "--ranks"))
+            options.ranks = (int)number(option, argv[++i], 1, 1e9);
         else if (has_value && !strcmp(option, "--budget"))
             options.budget_s = number(option, argv[++i], 0, 3600);
         else if (has_value && !strcmp(option, "--min-samples"))
@@ -30,7 +32,7 @@ hm_options hm_parse_options(int argc, char **argv) {
         else
             hm_die("cannot use '%s'; " USAGE, option, argv[0]);
     }
-    if (!options.points_path)
+    if (!options.points_path || !options.ranks)
         hm_die(USAGE, argv[0]);
     return options;
 }

@@ -1,6 +1,7 @@
 /* Results, as lines of JSON behind a prefix that tells them from an MPI library's chatter. */
 #include "internal.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,23 +16,44 @@ void hm_print_string(const char *text) {
     putchar('"');
 }
 
+/* A group's times, over the ranks whose clocks count. */
+typedef struct {
+    hm_result all; /* its median is their sum */
+    double slowest_s;
+    int clocks;
+} group_times;
+
+static void add_clock(group_times *group, const hm_result *rank) {
+    if (group->clocks++ == 0) {
+        group->all = *rank;
+    } else {
+        group->all.median_s += rank->median_s;
+        group->all.min_s = fmin(group->all.min_s, rank->min_s);
+        group->all.p99_s = fmax(group->all.p99_s, rank->p99_s);
+    }
+    group->slowest_s = fmax(group->slowest_s, rank->median_s);
+}
+
 void hm_print_result(const hm_request *request, const hm_result *by_rank, int ranks, bool checked) {
     int corrupt = 0;
-    hm_result *by_group = hm_allocate((size_t)request->groups * sizeof *by_group);
+    group_times *by_group = hm_allocate((size_t)request->groups * sizeof *by_group);
     for (int r = 0; r < ranks; r++) {
         corrupt += (int)by_rank[r].corrupt;
         if (by_rank[r].group >= 0)
-            by_group[(int)by_rank[r].group] = by_rank[r];
+            add_clock(&by_group[(int)by_rank[r].group], &by_rank[r]);
     }
+
     printf(HM_PREFIX
            "{\"id\":%ld,\"checked\":%s,\"corrupt_ranks\":%d,\"directions\":%d,\"groups\":[",
            request->id, checked ? "true" : "false", corrupt, request->loop->directions);
     for (int g = 0; g < request->groups; g++) {
-        hm_result *result = &by_group[g];
-        printf("%s{\"median_s\":%.7g,\"min_s\":%.7g,\"p99_s\":%.7g,\"samples\":%.0f,"
-               "\"batch\":%.0f}",
-               g ? "," : "", result->median_s, result->min_s, result->p99_s, result->samples,
-               result->batch);
+        const group_times *group = &by_group[g];
+        printf("%s{\"median_s\":%.7g,\"min_s\":%.7g,\"p99_s\":%.7g,\"samples\":%.0f,\"batch\":%.0f",
+               g ? "," : "", group->all.median_s / group->clocks, group->all.min_s,
+               group->all.p99_s, group->all.samples, group->all.batch);
+        if (group->clocks > 1)
+            printf(",\"slowest_s\":%.7g", group->slowest_s);
+        putchar('}');
     }
     puts("]}");
     fflush(stdout);
@@ -49,7 +71,6 @@ void hm_die(const char *format, ...) {
     abort();
 }
 
-/* Zeroed. */
 void *hm_allocate(size_t bytes) {
     void *memory = calloc(1, bytes ? bytes : 1);
     if (!memory)

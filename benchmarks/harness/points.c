@@ -55,7 +55,7 @@ static void find_my_group(char *groups, hm_request *request) {
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     for (char *group; (group = strsep(&groups, ",")); request->groups++) {
         int members = 0;
-        for (char *member; (member = strsep(&group, ":")); members++) {
+        for (char *member; (member = strsep(&group, ":")); members++, request->members++) {
             if (integer("a rank", member, 0, ranks - 1) != me)
                 continue;
             if (request->group != MPI_UNDEFINED)
@@ -63,7 +63,7 @@ static void find_my_group(char *groups, hm_request *request) {
             request->group = request->groups;
             request->rank_in_group = members;
         }
-        if (members != request->loop->group_size)
+        if (request->loop->group_size && members != request->loop->group_size)
             hm_die("point %ld: %s needs groups of %d ranks", request->id, request->loop->name,
                    request->loop->group_size);
     }
@@ -71,6 +71,7 @@ static void find_my_group(char *groups, hm_request *request) {
 
 bool hm_next_request(char **text, const hm_loop *const *loops, hm_request *request) {
     char *line, *groups = NULL;
+    int parameters = 0;
     do
         line = strsep(text, "\r\n");
     while (line && !*line);
@@ -98,8 +99,10 @@ bool hm_next_request(char **text, const hm_loop *const *loops, hm_request *reque
             request->shared_buffers = false;
         else if (!strcmp(key, "groups"))
             groups = value;
+        else if (parameters < HM_MAX_PARAMETERS)
+            request->parameters[parameters++] = (hm_parameter){key, value};
         else
-            hm_die("cannot use '%s=%s' in the points file", key, value);
+            hm_die("a point may have %d parameters", HM_MAX_PARAMETERS);
     }
     if (!groups)
         hm_die("point %ld has no groups", request->id);
@@ -109,4 +112,19 @@ bool hm_next_request(char **text, const hm_loop *const *loops, hm_request *reque
         request->window = 1;
     find_my_group(groups, request);
     return true;
+}
+
+const char *hm_word(const hm_point *point, const char *key) {
+    for (const hm_parameter *parameter = point->parameters; parameter->key; parameter++)
+        if (!strcmp(parameter->key, key))
+            return parameter->value;
+    hm_die("this benchmark needs '%s'", key);
+}
+
+long hm_number(const hm_point *point, const char *key) {
+    return integer(key, hm_word(point, key), 0, INT_MAX);
+}
+
+bool hm_is(const hm_point *point, const char *key, const char *value) {
+    return !strcmp(hm_word(point, key), value);
 }

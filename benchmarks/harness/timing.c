@@ -35,6 +35,16 @@ double hm_timer_resolution(void) {
     return step;
 }
 
+void hm_align(MPI_Comm comm) {
+#ifdef HOPMARK_SIMULATED
+    if (comm == MPI_COMM_WORLD) { /* as thousands of ranks' messages would be slow to simulate */
+        hopmark_align();
+        return;
+    }
+#endif
+    MPI_Barrier(comm);
+}
+
 static double elapsed(const hm_loop *loop, const hm_point *point, long count) {
     double start = MPI_Wtime();
     loop->iterate(point, count);
@@ -63,14 +73,25 @@ static int ascending(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-hm_result hm_time(const hm_loop *loop, const hm_point *point, MPI_Comm active,
-                  const hm_options *options, double resolution_s) {
+typedef struct {
+    long count, batch;
+} sampling;
+
+static sampling choose_sampling(const hm_loop *loop, const hm_point *point, MPI_Comm active,
+                                const hm_options *options, double resolution_s) {
+#ifdef HOPMARK_SIMULATED
+    /* Nothing is cold, and with no budget to fill there is nothing to estimate. */
+    if (loop->collective && options->budget_s == 0)
+        return (sampling){options->min_samples, 1};
+#endif
     double least_s = TICKS_PER_SAMPLE * resolution_s;
     double iteration_s = warm_up(loop, point, active, least_s, WARM_UP_SHARE * options->budget_s);
+    if (loop->collective) /* all groups keep in step */
+        MPI_Allreduce(MPI_IN_PLACE, &iteration_s, 1, MPI_DOUBLE, MPI_MAX, active);
     long batch = (long)fmax(1, ceil(least_s / iteration_s));
     /* When both ranks send at once, one can run a message ahead, and iterations then alternate
      * between short and long. A median of those would be one or the other. */
-    if (loop->directions == 2 && point->window < SHORT_WINDOW)
+    if (!loop->collective && loop->directions == 2 && point->window < SHORT_WINDOW)
         batch += batch % 2;
     double sample_s = (double)batch * iteration_s;
 
@@ -78,13 +99,23 @@ hm_result hm_time(const hm_loop *loop, const hm_point *point, MPI_Comm active,
      * leave a slow one an empty network. */
     double mine_s = fmax(options->budget_s, (double)options->min_samples * sample_s), duration_s;
     MPI_Allreduce(&mine_s, &duration_s, 1, MPI_DOUBLE, MPI_MAX, active);
-    long count = lround(fmin(duration_s / sample_s, MAX_SAMPLES));
+    return (sampling){lround(fmin(duration_s / sample_s, MAX_SAMPLES)), batch};
+}
 
+hm_result hm_time(const hm_loop *loop, const hm_point *point, MPI_Comm active,
+                  const hm_options *options, double resolution_s) {
+    sampling chosen = choose_sampling(loop, point, active, options, resolution_s);
+    long count = chosen.count, batch = chosen.batch;
     double *samples = hm_allocate((size_t)count * sizeof *samples);
     double messages = (double)batch * loop->legs * point->window;
-    loop->iterate(point, 1); /* ranks leave a collective at different times; this realigns them */
-    for (long i = 0; i < count; i++)
+
+    if (!loop->collective)
+        loop->iterate(point, 1); /* ranks leave a collective at different times; this realigns */
+    for (long i = 0; i < count; i++) {
+        if (loop->collective)
+            hm_align(active);
         samples[i] = elapsed(loop, point, batch) / messages;
+    }
 
     qsort(samples, (size_t)count, sizeof *samples, ascending);
     hm_result result = {

@@ -13,6 +13,8 @@ topology:
   kind: torus
   dimensions: {x: 23, y: 24, z: 24}
   nodes_per_router: 2
+  nodes_along: y
+  bricks: [4, 2, 8]
   source: pena2013
 
 node:
@@ -20,6 +22,8 @@ node:
   injection_rate: {value: 8 GB/s, source: fitted to G1}
   memory_rate: {value: 10 GB/s, source: assumed}
   memory_latency: {value: 0.7 us, source: assumed}
+  copy_rate: {value: 5 GB/s, source: assumed}
+  cache_line: {value: 64 B, source: assumed}
 
 mpi:
   latency: {value: 1.5 us, source: fitted to G1}
@@ -32,10 +36,12 @@ network:
     value: 85.3%
     source: fitted to G1 and G5
     note: The most at which one pair, held to the injection rate, fills an X or Z link.
-  transit_limit:
-    value: 150%
-    source: fitted to G4
-    note: The paper says that the rate falls, not how far. The size of the fall is assumed.
+  port_rate:
+    value: 16 GB/s
+    source: fitted to G2, G4 and G6
+    note: >-
+      The least that lets one pair keep its rate through a router (G2) and both ways at one hop (G4).
+      G6 did not set the figure, but this form of limit was chosen with G6 in view.
   links:
     x:
       rate: {value: 9.375 GB/s, source: icpads2012}

@@ -17,7 +17,9 @@ target_include_directories(smpi SYSTEM INTERFACE "${SIMGRID_INCLUDE}" "${SIMGRID
 target_compile_options(smpi INTERFACE "SHELL:-include smpi/smpi_helpers.h")
 target_link_libraries(smpi INTERFACE "${SIMGRID_LIBRARY}")
 
-add_library(hopmark-platform MODULE fabric.cpp platform.cpp)
+# smpirun loads this first, so programs find it by name, though SMPI runs copies of them elsewhere.
+add_library(hopmark-platform SHARED costs.cpp fabric.cpp machine.cpp platform.cpp zone.cpp)
+target_include_directories(hopmark-platform PUBLIC .)
 target_compile_features(hopmark-platform PRIVATE cxx_std_17)
 target_include_directories(hopmark-platform SYSTEM PRIVATE "${SIMGRID_INCLUDE}")
 target_link_libraries(hopmark-platform PRIVATE "${SIMGRID_LIBRARY}")

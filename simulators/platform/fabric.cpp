@@ -23,7 +23,7 @@ Fabric::Fabric(std::istream &description) {
             leaving_.resize(count);
         } else if (kind == "class") {
             LinkClass &added = classes.emplace_back();
-            fields >> added.latency_s >> added.transit_bytes_per_s >> added.spread;
+            fields >> added.latency_s >> added.spread;
         } else if (kind == "efficiency") {
             int hops = 0;
             fields >> hops;
@@ -32,18 +32,28 @@ Fabric::Fabric(std::istream &description) {
             Channel &added = channels.emplace_back();
             fields >> added.from >> added.to >> added.link_class >> added.bytes_per_s;
             leaving_.at(added.from).push_back(static_cast<int>(channels.size()) - 1);
-        } else if (kind == "node") {
-            Node &added = nodes.emplace_back();
-            fields >> added.name >> added.router >> added.number;
+        } else if (kind == "nic") {
+            Nic &added = nics.emplace_back();
+            fields >> added.node >> added.router >> added.bytes_per_s;
+        } else if (kind == "rank") {
+            Rank &added = ranks.emplace_back();
+            fields >> added.host >> added.nic;
+        } else if (kind == "protocol") {
+            bool within_node = false;
+            double from_bytes = 0;
+            fields >> within_node >> from_bytes;
+            Protocol &added = protocols[within_node][from_bytes];
+            fields >> added.latency_s >> added.bytes_per_s >> added.overhead_s >>
+                added.stream_bytes_per_s;
         } else {
             fields.setstate(std::ios::failbit);
         }
         if (fields.fail())
             throw std::runtime_error("cannot read this line of the platform: " + line);
     }
-    for (const Node &node : nodes)
-        if (!distances_.count(node.router))
-            distances_[node.router] = distances_to(node.router);
+    for (const Nic &nic : nics)
+        if (!distances_.count(nic.router))
+            distances_[nic.router] = distances_to(nic.router);
 }
 
 // Breadth first. Every link has a channel each way, so distances from and to are the same.
@@ -62,7 +72,7 @@ std::vector<std::uint16_t> Fabric::distances_to(int destination) const {
     return distance;
 }
 
-int Fabric::next_channel(int router, const Node &destination) const {
+int Fabric::next_channel(int router, const Nic &destination) const {
     const auto &distance = distances_.at(destination.router);
     std::vector<int> closer;
     for (int channel : leaving_[router])
@@ -72,12 +82,12 @@ int Fabric::next_channel(int router, const Node &destination) const {
             closer.push_back(channel);
         }
     if (closer.empty())
-        throw std::runtime_error("no route leads to " + destination.name);
-    return closer[destination.number / classes[channels[closer[0]].link_class].spread %
+        throw std::runtime_error("no route joins two of the nodes");
+    return closer[destination.node / classes[channels[closer[0]].link_class].spread %
                   closer.size()];
 }
 
-std::vector<int> Fabric::route(const Node &source, const Node &destination) const {
+std::vector<int> Fabric::route(const Nic &source, const Nic &destination) const {
     std::vector<int> taken;
     for (int at = source.router; at != destination.router; at = channels[taken.back()].to)
         taken.push_back(next_channel(at, destination));

@@ -29,7 +29,7 @@ def build_with_spack(shop: Shop, prefix: Path, settings: Spack) -> dict[str, str
     shop.run(*spack, "install", "--fail-fast", mend=_MEND)
 
     installed = Path(shop.run(*spack, "location", "--install-dir", PACKAGE, mend=_MEND).strip())
-    for folder in ("bin", "share"):
+    for folder in ("bin", "lib", "share"):
         shutil.copytree(installed / folder, prefix / folder)
     shutil.copy(environment / LOCK, prefix / LOCK)
     lock = json.loads((prefix / LOCK).read_bytes())

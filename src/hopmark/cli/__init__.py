@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from hopmark import __version__
-from hopmark.cli import measuring, reading, regressions, sites
+from hopmark.cli import mapping, measuring, reading, regressions, sites
 from hopmark.core.console import complain
 from hopmark.core.errors import HopmarkError
 
@@ -30,6 +30,8 @@ app.command()(reading.export)
 app.command()(reading.report)
 for command in ("baseline", "compare", "gate", "history"):
     app.command()(getattr(regressions, command))
+app.command("map")(mapping.map_ranks)
+app.command()(mapping.reorder_library)
 app.command(hidden=True)(measuring.step)
 
 

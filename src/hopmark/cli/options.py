@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hopmark.core.workspace import Workspace, is_path
+from hopmark.core.errors import InputError
+from hopmark.core.workspace import MACHINES, SITES, Workspace, is_path
 
 if TYPE_CHECKING:
     from hopmark.spec.config import Request
+    from hopmark.topology.graph import Rates, Topology
 
 Target = Annotated[
     str | None, typer.Option(help="A site or a simulated machine, by name or path; or a list a,b.")
@@ -24,6 +26,7 @@ Rebuild = Annotated[
     typer.Option("--rebuild", help="Compile afresh for this label; the old binaries are kept."),
 ]
 ResultsFolder = Annotated[Path | None, typer.Option("--results", help="The folder for all output.")]
+Extents = Annotated[str | None, typer.Option(help="Of a torus, as in 17x8x24. [default: inferred]")]
 
 
 def overrides(**given: Any) -> dict[str, str]:
@@ -42,3 +45,21 @@ def request(**given: Any) -> "Request":
     from hopmark.spec.config import Request
 
     return Request(Workspace.around(Path.cwd()), overrides(**given))
+
+
+def extents(option: str, text: str | None) -> tuple[int, ...]:
+    from hopmark.spec.groups import extents_of
+
+    try:
+        return extents_of(text) if text else ()
+    except ValueError as error:
+        raise InputError(f"{option}: {error}") from None
+
+
+def topology(name: str, of_torus: str | None) -> tuple["Topology", "Rates | None"]:
+    """From a file, a target's name, or Slurm. Only a machine's file gives the links' rates."""
+    from hopmark.spec.target import read_topology
+
+    targets = Workspace.around(Path.cwd()).files(SITES, MACHINES)
+    path = Path(name) if Path(name).exists() else targets.get(name, Path(name))
+    return read_topology(path, extents("--extents", of_torus))

@@ -1,7 +1,6 @@
 """Commands for setting up a site."""
 
 import json
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -46,17 +45,12 @@ def topology(
     hops: Annotated[
         tuple[str, str] | None, typer.Option(metavar="NODE NODE", help="Print only their distance.")
     ] = None,
-    extents: Annotated[
-        str | None, typer.Option(help="Of a torus, as in 17x8x24. [default: inferred]")
-    ] = None,
+    extents: options.Extents = None,
 ) -> None:
     """Describe a network, or count the hops between two of its nodes."""
     from hopmark.core.units import counted
-    from hopmark.spec.target import read_topology
 
-    if extents and not re.fullmatch(r"[1-9]\d{0,3}([x×,][1-9]\d{0,3})*", extents):
-        raise InputError(f"--extents: {extents!r} will not do. Write it like 17x8x24.")
-    network = read_topology(file, tuple(map(int, re.findall(r"\d+", extents or ""))))
+    network, _ = options.topology(str(file), extents)
     nodes, distances = list(network.routers_of), network.distance_classes()
     if hops:
         for node in hops:

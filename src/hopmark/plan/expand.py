@@ -6,14 +6,18 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from hopmark.core.errors import BadValueError, Location, unknown
+from hopmark.spec import groups, pairs
 from hopmark.spec.axes import MAX_POINTS, inside, message_size, values
 from hopmark.spec.base import one_of
 from hopmark.spec.benchmark import Benchmark
-from hopmark.spec.pairs import AVAILABLE, READERS, Pairs
+from hopmark.spec.pairs import AVAILABLE, Pairs
 from hopmark.spec.study import Scale, Sweep
 
 Choice = dict[str, Any]
 """A value for each of some axes, under the names that a study gives them."""
+
+_PLACING = {"pairs": pairs.READERS, "groups": groups.READERS}
+"""The axes that place ranks, with the readers of the axes inside each."""
 
 
 class Expansion:
@@ -39,6 +43,12 @@ class Expansion:
 
         with inside(*self._where.get("benchmark", ())):
             self.benchmarks = {n: load_benchmark(n) for n in self._given.get("benchmark", [])}
+        placing = [key for key in _PLACING if key in self._given]
+        if len(placing) > 1:
+            raise BadValueError(
+                "a sweep has 'pairs' or 'groups'. Keep one.", *self._where["groups"]
+            )
+        self._placing = placing[0] if placing else "pairs"
         self._sized = {name: benchmark.sized for name, benchmark in self.benchmarks.items()}
         self._readers = self._axis_readers()
         self._factors = self._zipped(self._axes())
@@ -72,8 +82,10 @@ class Expansion:
         for key in self._extra_keys:
             if key not in parameters:
                 text = unknown("key", key, [*Sweep.yaml_keys(), *parameters])
-                if key in READERS:
-                    text = f"{key!r} belongs inside 'pairs'. Write 'pairs: {{{key}: ...}}'."
+                for outer in (self._placing, *_PLACING):
+                    if key in _PLACING[outer]:
+                        text = f"{key!r} belongs inside {outer!r}. Write '{outer}: {{{key}: ...}}'."
+                        break
                 raise BadValueError(text, *self._where[key])
         for key in ("benchmark", *["size"] * any(self._sized.values())):
             if key not in self._given:
@@ -83,7 +95,7 @@ class Expansion:
             "benchmark": benchmark,
             "size": message_size,
             "variant": str,
-            **READERS,
+            **_PLACING[self._placing],
             **parameters,
         }
 
@@ -97,19 +109,19 @@ class Expansion:
                     if key in benchmark.parameters:
                         axes[key] = values(self._given[key], benchmark.parameters[key].read)
 
-        entries: list[Pairs] = self._given.get("pairs") or [Pairs.model_validate(AVAILABLE)]
+        entries = self._given.get(self._placing) or [Pairs.model_validate(AVAILABLE)]
         zipped = {name for group in self._given.get("zip", []) for name in group}
-        if len(entries) == 1 and "pairs" not in zipped:
+        if len(entries) == 1 and self._placing not in zipped:
             return _as_choices(axes | entries[0].axes())
         count = sum(math.prod(map(len, entry.axes().values())) for entry in entries)
-        with inside(*self._where.get("pairs", ())):
+        with inside(*self._where.get(self._placing, ())):
             check_limit(count)
         placements = [
             dict(zip(entry.axes(), picked, strict=True))
             for entry in entries
             for picked in itertools.product(*entry.axes().values())
         ]
-        return _as_choices(axes) | {"pairs": placements}
+        return _as_choices(axes) | {self._placing: placements}
 
     def _zipped(self, axes: dict[str, list[Choice]]) -> list[list[Choice]]:
         """The factors of the product: each group of zipped axes, and each other axis."""
@@ -143,7 +155,7 @@ class Expansion:
         rule: dict[str, set[object]] = {}
         for key, given in raw.items():
             with inside(key):
-                if key == "pairs":
+                if key == self._placing:
                     rule |= self._read_rule(given if isinstance(given, dict) else {"place": given})
                 elif key in self._readers:
                     rule[key] = set(values(given, self._readers[key]))

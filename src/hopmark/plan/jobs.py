@@ -10,6 +10,7 @@ from hopmark.spec.site import Site, Slurm
 from hopmark.spec.target import Target
 from hopmark.store.plans import Job, Part, Plan, TargetInfo
 from hopmark.store.results import Results
+from hopmark.store.stored import Axes
 
 # For estimates only, and on the slow side: a job that ends early is not charged for the rest.
 _START_S = 5
@@ -91,9 +92,16 @@ def _launch_s(part: Part) -> float:
         return part.timeout_s / 2 + _COMMAND_POINT_S * math.sqrt(len(part.points))
     rounds = part.timing.min_samples + 4
     window = int(part.arguments.get("window", 1))
-    moved = sum(int(p["size_bytes"]) * int(p.get("window", window)) for p in part.points)
+    moved = sum(_moved_bytes(axes, window) for axes in part.points)
+    starts = 1 + sum(placement.grouped for placement in part.placements.values())
     return (
-        _START_S
+        _START_S * starts
         + 1.5 * part.timing.budget_s * len(part.points)
         + rounds * moved / _RATE_BYTES_PER_S
     )
+
+
+def _moved_bytes(axes: Axes, window: int) -> int:
+    """By one rank in one iteration."""
+    messages = int(axes.get("window", window if "pair_count" in axes else axes.get("ranks", 1)))
+    return int(axes.get("size_bytes", 0)) * messages

@@ -6,6 +6,7 @@ from functools import cache
 from hopmark.core.files import digest
 from hopmark.plan import placement as placing
 from hopmark.plan.resources import allocation_of, nodes_for_distances, usable_cpus
+from hopmark.plan.slots import Group, Slot, TooFewCoresError, layout
 from hopmark.plan.sources import build_key
 from hopmark.spec.benchmark import AnyBenchmark, CommandBenchmark, HarnessBenchmark
 from hopmark.spec.machine import Machine
@@ -62,8 +63,8 @@ class PartMaker:
         lacks = [self._lack(wish, axes) or reasons.get(str(axes["placement"])) for axes in every]
         runnable = [axes for axes, lack in zip(every, lacks, strict=True) if not lack]
         used = sorted({str(axes["placement"]) for axes in runnable})
-        slots = placing.layout(resolved[words] for words in used)
-        per_node = 1 + max((slot.core for slot in slots), default=-1)
+        starts = _starts({placements[words]: resolved[words] for words in used})
+        per_node = 1 + max((slot.core for slots in starts for slot in slots), default=-1)
 
         variant = wish.variant if wish.variant in self.variants else None
         ours = isinstance(benchmark, HarnessBenchmark)
@@ -91,8 +92,8 @@ class PartMaker:
                 ],
                 "launches": self.launches(wish.settings),
                 "timeout_s": wish.settings.timeout_s,
-                "nodes": self._nodes(slots, [placements[words] for words in used]),
-                "ranks": len(slots),
+                "nodes": self._nodes(starts, [placements[words] for words in used]),
+                "ranks": max(map(len, starts)),
                 "ranks_per_node": per_node,
             }
         )
@@ -106,24 +107,27 @@ class PartMaker:
         if isinstance(machine := self._target.definition, Machine):
             # A simulated launch gives every sample alike, unless the OS interrupts some.
             period_s = machine.noise.os.value.every if machine.noise and machine.noise.os else 0
-            timing |= {"budget_s": min(2 * period_s, settings.budget_s), "min_samples": 3}
+            samples = 3 if benchmark.takes == "pairs" else 1
+            timing |= {"budget_s": min(2 * period_s, settings.budget_s), "min_samples": samples}
         return {"program": benchmark.program, "arguments": benchmark.arguments, "timing": timing}
 
-    def _resolve(self, placement: Placement, benchmark: AnyBenchmark) -> list[placing.Group]:
+    def _resolve(self, placement: Placement, benchmark: AnyBenchmark) -> list[Group]:
         try:
-            groups = placing.resolve(placement, self.allocation)
-        except placing.TooFewCoresError as reason:
+            groups = placing.resolve(placement, self.allocation, arranged=False)
+        except TooFewCoresError as reason:
             hint = "oversubscribe=true allows more" if self._local else "see its ranks_per_node"
             more = f" ({hint})" * bool(self._site and not self.oversubscribe)
             raise UnavailableError(f"{reason}{more}") from None
         ranks = sum(map(len, groups))
         if isinstance(benchmark, HarnessBenchmark):
-            if len(groups[0]) != 2:
-                raise UnavailableError("the benchmark needs pairs, so give the ranks a pattern")
+            if benchmark.takes == "pairs" and any(len(group) != 2 for group in groups):
+                raise UnavailableError("the benchmark needs pairs, so give the sweep 'pairs'")
+            if benchmark.takes == "grid" and (not placement.grid or placement.split):
+                raise UnavailableError("the benchmark needs 'groups' with a whole 'grid'")
         elif benchmark.ranks not in (None, ranks):
             raise UnavailableError(f"the benchmark takes {benchmark.ranks} ranks, not {ranks}")
-        elif placement.pattern or placement.given or placement.count > 1:
-            raise UnavailableError("the program pairs its ranks itself, so give only 'ranks'")
+        elif len(groups) > 1 or placement.pattern or placement.given or placement.grid:
+            raise UnavailableError("the program groups its ranks itself, so give only 'ranks'")
         return groups
 
     def _lack(self, wish: Wish, axes: Axes) -> str | None:
@@ -139,17 +143,19 @@ class PartMaker:
             return "needs GPUs, and the target has no gpus_per_node"
         return None
 
-    def _nodes(self, slots: list[placing.Slot], placements: list[Placement]) -> int:
+    def _nodes(self, starts: list[list[Slot]], placements: list[Placement]) -> int:
         if not (self._site and self._site.slurm):
-            return len({slot.node for slot in slots})
-        return max(
-            (
-                nodes_for_distances(self._site)
-                if placement.hops is not None
-                else len(
-                    {s.node for group in placing.resolve(placement, self.allocation) for s in group}
-                )
-                for placement in placements
-            ),
-            default=0,
-        )
+            return max(len({slot.node for slot in slots}) for slots in starts)
+        counts = [
+            nodes_for_distances(self._site)
+            if placement.hops is not None
+            else len({s.node for s in layout([placing.resolve(placement, self.allocation, False)])})
+            for placement in placements
+        ]
+        return max(counts, default=0)
+
+
+def _starts(resolved: dict[Placement, list[Group]]) -> list[list[Slot]]:
+    """The ranks of each start of the program: one for all pairs, and one for each group."""
+    alone = [layout([groups]) for placement, groups in resolved.items() if placement.grouped]
+    return [layout(g for placement, g in resolved.items() if not placement.grouped), *alone]

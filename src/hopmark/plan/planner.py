@@ -22,6 +22,8 @@ MAX_MEASUREMENTS = 2_000_000
 """Points times launches, in one study."""
 
 _PLACEMENT_KEYS = list(Placement.model_fields)
+_OFFERED_KEYS = ("place", "hops", "nic", "mapping")
+"""Those that a study may leave for the target or a default to fill in."""
 
 
 def make_plans(request: Request) -> list[Plan]:
@@ -100,7 +102,7 @@ class Planner:
             asked = tuple((key, choice[key]) for key in _PLACEMENT_KEYS if key in choice)
             for placement, described in self._offered(asked):
                 if not expansion.excludes(
-                    choice | {"place": placement.place, "hops": placement.hops}
+                    choice | {key: getattr(placement, key) for key in _OFFERED_KEYS}
                 ):
                     axes = ({"size_bytes": choice["size"]} if "size" in choice else {}) | described
                     axes |= {key: choice[key] for key in others if key in choice}

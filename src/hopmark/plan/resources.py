@@ -9,7 +9,7 @@ from hopmark.spec.machine import Machine
 from hopmark.spec.site import Site
 from hopmark.spec.target import Target
 from hopmark.topology import hostlist
-from hopmark.topology.graph import Allocation
+from hopmark.topology.allocation import Allocation
 
 MAX_OVERSUBSCRIBED_RANKS = 256
 _DEFAULT_RANKS_PER_NODE = 2
@@ -36,16 +36,25 @@ def allocation_of(target: Target, oversubscribe: bool, *, granted: bool = False)
     topology = definition.topology.built if definition.topology else None
     if isinstance(definition, Machine):
         assert topology
-        return Allocation(list(topology.routers_of), definition.node.cores.value, topology)
+        return Allocation(
+            list(topology.routers_of),
+            definition.node.cores.value,
+            topology,
+            nics=definition.nics,
+            chosen_freely=True,
+            link_rates=definition.channel_rate,
+        )
+    nics = max(1, len(definition.nics))
     if not definition.slurm:
         room = max(usable_cpus(), MAX_OVERSUBSCRIBED_RANKS if oversubscribe else 0)
-        return Allocation([socket.gethostname()], min(room, definition.ranks_per_node or room))
+        room = min(room, definition.ranks_per_node or room)
+        return Allocation([socket.gethostname()], room, nics=nics)
     room = definition.ranks_per_node or _DEFAULT_RANKS_PER_NODE
     if granted:
-        return Allocation(allocated_nodes(), room, topology)
+        return Allocation(allocated_nodes(), room, topology, nics=nics)
     most = definition.slurm.max_nodes
     nodes = list(topology.routers_of) if topology else [f"node{n}" for n in range(most)]
-    return Allocation(nodes, room, topology, most)
+    return Allocation(nodes, room, topology, most, nics)
 
 
 def nodes_for_distances(site: Site) -> int:

@@ -4,11 +4,11 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 from hopmark.build.environment import anchored
-from hopmark.plan import placement as placing
-from hopmark.run.launch import Launch, same_host, too_few_ranks
+from hopmark.plan.slots import Slot, layout
+from hopmark.run.launch import WRONG_MPI, Launch, same_host
 from hopmark.spec.benchmark import PLACEHOLDER, CommandBenchmark
 from hopmark.store.columns import FAILED, OK
 from hopmark.store.records import Rank, Result
@@ -74,7 +74,7 @@ class ForeignLaunch(Launch):
         free = () if definition.one_size_a_start else ("size_bytes",)
         rest = [{k: v for k, v in self.part.points[i].items() if k not in free} for i in points]
         together = [index for index, axes in zip(points, rest, strict=True) if axes == rest[0]]
-        slots = placing.layout([self.resolved[self.placement(points[0])]])
+        slots = layout([self.resolved[self.placement(points[0])]])
         words, files = filled(definition, [self.part.points[i] for i in together], len(slots))
 
         lines: list[str] = []
@@ -82,7 +82,7 @@ class ForeignLaunch(Launch):
             for name, text in files.items():
                 (folder / name).write_text(text, encoding="utf-8")
             program = ["sh", "-c", _ANNOUNCE, "sh", *anchored(words)]
-            status = self.execute(slots, program, folder, lambda line: self._take(lines, line))
+            status = self.execute(points[0], slots, program, folder, partial(self._take, lines))
             if definition.output and (folder / definition.output).is_file():
                 for line in (folder / definition.output).read_text(errors="replace").splitlines():
                     self._take(lines, line)
@@ -107,7 +107,7 @@ class ForeignLaunch(Launch):
         return any(re.search(metric.pattern, line) for metric in self._definition.metrics.values())
 
     def _faults(
-        self, lines: list[str], slots: list[placing.Slot], identity: dict[str, object]
+        self, lines: list[str], slots: list[Slot], identity: dict[str, object]
     ) -> Iterator[str]:
         definition = self._definition
         hosts = sorted(rank.host for rank in self.setting.launcher.ranks(identity))
@@ -117,7 +117,7 @@ class ForeignLaunch(Launch):
         for line in lines:
             match = definition.ranks_pattern and re.search(definition.ranks_pattern, line)
             if match and match[1] != str(len(slots)):
-                yield too_few_ranks(match[1], len(slots))
+                yield f"the program saw {match[1]} of {len(slots)} ranks{WRONG_MPI}"
             if any(re.search(pattern, line) for pattern in definition.forbid):
                 yield f"the program printed {' '.join(line.split())[:80]!r}"
         for pattern in definition.require:

@@ -1,65 +1,99 @@
 """A launch of one of our programs. After a point crashes or hangs, it starts again on the rest."""
 
 import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from hopmark.run.launch import Launch, same_host, too_few_ranks
+from hopmark.plan.slots import Group, Slot, layout
+from hopmark.run.launch import WRONG_MPI, Launch, Setting, same_host
 from hopmark.store.columns import FAILED, OK
-from hopmark.store.records import GroupTimes, Result
+from hopmark.store.plans import Part
+from hopmark.store.records import GroupTimes, Rank, Result
 
 _POINTS_FILE = "points.txt"
 _PREFIX = "hopmark: "
 _ERROR_PREFIX = "hopmark error: "
 
 
-class _Output:
-    """What one start of the program has printed so far."""
+@dataclass
+class Output:
+    """What one start of the program has printed."""
 
-    def __init__(self) -> None:
-        self.identity: dict[str, Any] | None = None
-        self.points: dict[int, dict[str, Any]] = {}
-        self.error = ""
+    identity: dict[str, Any] | None = None
+    points: dict[int, dict[str, Any]] = field(default_factory=dict)
+    error: str = ""
+    status: int | None = None
+    misplaced: str | None = None
 
 
 class HarnessLaunch(Launch):
-    def start(self, points: list[int]) -> None:
-        output = _Output()
-        status = self._run(points, output)
-        self.identity = output.identity or self.identity
-        if output.identity and (wrong := self._misplaced()):
-            self.give_up(points, FAILED, wrong)
-            return
+    def __init__(self, part: Part, setting: Setting) -> None:
+        super().__init__(part, setting)
+        self._seen: dict[Slot, Rank] = {}
 
+    def start(self, points: list[int]) -> None:
+        points = [i for i in points if self._start_key(i) == self._start_key(points[0])]
+        groups = {index: self.resolved[self.placement(index)] for index in points}
+        output = self.run(points[0], {index: (index, groups[index]) for index in points})
+        if output.misplaced:
+            self.give_up(points, FAILED, output.misplaced)
+            return
         for index in output.points.keys() & set(points):
-            self.results[index] = self._result(index, output.points[index])
+            self.results[index] = self.result(index, output.points[index], self.groups(index))
+
         absent = [index for index in points if index not in output.points]
         if not output.identity:
-            self.blame_exit(points, status, " before its first point", output.error)
+            self.blame_exit(points, output.status, " before its first point", output.error)
         elif absent:
-            self.blame_exit(absent[:1], status, "", output.error)
-        elif status != 0:
-            self.blame_exit(points, status, " after its last point")
+            self.blame_exit(absent[:1], output.status, "", output.error)
+        elif output.status != 0:
+            self.blame_exit(points, output.status, " after its last point")
 
-    def _run(self, points: list[int], output: _Output) -> int | None:
-        part, timing = self.part, self.part.timing
+    def ranks(self) -> list[Rank]:
+        return [self._seen.get(slot) or Rank(host=slot.node) for slot in self.slots if self._seen]
+
+    def _start_key(self, index: int) -> object:
+        """Points share a start if this is equal. A group has one to itself, with no idle rank."""
+        placement = self.part.placements[self.placement(index)]
+        return placement if placement.grouped else placement.nic
+
+    def run(self, like: int, lines: Mapping[int, tuple[int, list[Group]]]) -> Output:
+        """Start the program as the point `like` needs. By id, each line has a point and groups."""
+        part, timing, output = self.part, self.part.timing, Output()
+        slots = layout(groups for _, groups in lines.values())
+        rank = {slot: str(number) for number, slot in enumerate(slots)}
         assert part.program and self.setting.build
         with self.folder() as folder:
-            (folder / _POINTS_FILE).write_text("".join(map(self._line, points)))
+            with (folder / _POINTS_FILE).open("w") as file:
+                for number, (index, groups) in lines.items():
+                    members = ",".join(":".join(rank[slot] for slot in group) for group in groups)
+                    print(f"id={number}", *self._fields(index), f"groups={members}", file=file)
             words = self.setting.launcher.program(self.setting.build, part.program, folder)
-            words += ["--points", _POINTS_FILE, "--budget", repr(timing.budget_s)]
-            words += ["--min-samples", str(timing.min_samples), *["--check"] * timing.check]
+            words += ["--points", _POINTS_FILE, "--ranks", str(len(slots))]
+            words += ["--budget", repr(timing.budget_s), "--min-samples", str(timing.min_samples)]
+            words += ["--check"] * timing.check
             take = partial(self._take, output)
-            return self.execute(self.slots, words, folder, take, lambda: len(output.points))
+            output.status = self.execute(
+                like, slots, words, folder, take, lambda: len(output.points)
+            )
+        if output.identity:
+            self.identity = output.identity
+            ranks = self.setting.launcher.ranks(output.identity)
+            self._seen |= zip(slots, ranks, strict=True)
+            output.misplaced = self._misplaced(slots, ranks)
+        elif output.error.startswith("the program saw"):
+            output.error += WRONG_MPI
+        return output
 
-    def _line(self, index: int) -> str:
+    def _fields(self, index: int) -> list[str]:
         axes = self.part.points[index]
-        fields = {"id": index, "size": axes["size_bytes"], **self.part.arguments}
-        fields |= {name: axes[name] for name in self.part.parameters}
-        fields["groups"] = ",".join(":".join(map(str, group)) for group in self.groups(index))
-        return " ".join(f"{name}={value}" for name, value in fields.items()) + "\n"
+        fields = {"size": axes.get("size_bytes", 0), **self.part.arguments}
+        fields |= {n: axes[n] for n in (*self.part.parameters, "grid", "mapping") if n in axes}
+        return [f"{name}={value}" for name, value in fields.items()]
 
-    def _take(self, output: _Output, line: str) -> bool:
+    def _take(self, output: Output, line: str) -> bool:
         """True if the line shows progress. A launcher may have put a rank's tag before it."""
         try:
             message = json.loads(line.partition(_PREFIX)[2])
@@ -73,12 +107,12 @@ class HarnessLaunch(Launch):
             self.note(line)
             return False
 
-    def _result(self, index: int, message: dict[str, Any]) -> Result:
-        times, groups = [GroupTimes(**group) for group in message["groups"]], self.groups(index)
+    def result(self, index: int, message: dict[str, Any], groups: list[list[int]]) -> Result:
+        times = [GroupTimes(**group) for group in message["groups"]]
         reason = ""
         if message["corrupt_ranks"]:
             reason = f"wrong data arrived at {message['corrupt_ranks']} of the ranks"
-        elif len(times) != len(groups) or not all(0 < t.min_s <= t.median_s for t in times):
+        elif len(times) != len(groups) or not all(0 <= t.min_s <= t.median_s > 0 for t in times):
             reason = "the program reported impossible times"
         return Result(
             point=index,
@@ -91,15 +125,12 @@ class HarnessLaunch(Launch):
             checked=message["checked"],
         )
 
-    def _misplaced(self) -> str | None:
+    def _misplaced(self, slots: list[Slot], ranks: list[Rank]) -> str | None:
         """How the ranks that ran differ from those that were asked for."""
-        ranks = self.ranks()
-        if len(ranks) != len(self.slots):
-            return too_few_ranks(len(ranks), len(self.slots))
-        for index, (rank, slot) in enumerate(zip(ranks, self.slots, strict=True)):
+        for index, (rank, slot) in enumerate(zip(ranks, slots, strict=True)):
             if not same_host(rank.host, slot.node):
                 return f"rank {index} ran on {rank.host}, not on {slot.node}"
         pinned = [(rank.host, rank.binding) for rank in ranks if rank.binding.isdigit()]
-        if len(set(pinned)) < len(pinned) and not self.setting.launcher.oversubscribes(self.slots):
+        if len(set(pinned)) < len(pinned) and not self.setting.launcher.oversubscribes(slots):
             return "two ranks were bound to one CPU"
         return None

@@ -10,13 +10,19 @@ from pathlib import Path
 from typing import Any
 
 from hopmark.plan import placement as placing
+from hopmark.plan.slots import Group, Slot, layout
 from hopmark.run.launcher import Launcher
 from hopmark.run.process import watch
 from hopmark.store.columns import FAILED, NOT_RUN, TIMED_OUT
 from hopmark.store.plans import Part
 from hopmark.store.records import Rank, Result
-from hopmark.topology.graph import Allocation, UnavailableError
+from hopmark.topology.allocation import Allocation
+from hopmark.topology.graph import UnavailableError
 
+WRONG_MPI = (
+    ", so they ran as independent copies. The launcher must suit the program's MPI; after "
+    "changing MPI, delete results/builds"
+)
 _MAX_LOG_LINES = 5000
 _BUDGETS_OF_GRACE = 3
 """A point's budget is no part of its timeout, and warm-up and a wrong estimate can stretch it."""
@@ -37,14 +43,14 @@ class Setting:
 class Launch(ABC):
     def __init__(self, part: Part, setting: Setting) -> None:
         self.part, self.setting = part, setting
-        self.resolved: dict[str, list[placing.Group]] = {}
+        self.resolved: dict[str, list[Group]] = {}
         self._unavailable = {}
         for words, placement in part.placements.items():
             try:
                 self.resolved[words] = placing.resolve(placement, setting.allocation)
             except UnavailableError as reason:
                 self._unavailable[words] = f"in this allocation, {reason}"
-        self.slots = placing.layout(self.resolved.values())
+        self.slots = layout(self.resolved.values())
         rank = {slot: index for index, slot in enumerate(self.slots)}
         self._groups = {w: [[rank[s] for s in g] for g in gs] for w, gs in self.resolved.items()}
         self.results: dict[int, Result] = {}
@@ -64,8 +70,9 @@ class Launch(ABC):
     def start(self, points: list[int]) -> None:
         """Run the program once. At least one of the points gets a result, good or bad."""
 
+    @abstractmethod
     def ranks(self) -> list[Rank]:
-        return self.setting.launcher.ranks(self.identity) if self.identity else []
+        """By their place in `slots`."""
 
     def placement(self, index: int) -> str:
         return str(self.part.points[index]["placement"])
@@ -103,13 +110,15 @@ class Launch(ABC):
 
     def execute(
         self,
-        slots: list[placing.Slot],
+        point: int,
+        slots: list[Slot],
         program: list[str],
         folder: Path,
         on_line: Callable[[str], bool],
         under_way: Callable[[], int] = lambda: 0,
     ) -> int | None:
-        command = self.setting.launcher.command(slots, program, folder)
+        nic = self.part.placements[self.placement(point)].nic
+        command = self.setting.launcher.command(slots, program, folder, nic)
         self.note(f"$ {shlex.join(command.words)}")
         patience_s = self.part.timeout_s + _BUDGETS_OF_GRACE * self.part.timing.budget_s
         return watch(
@@ -123,10 +132,3 @@ class Launch(ABC):
 
 def same_host(first: str, second: str) -> bool:
     return first.split(".")[0] == second.split(".")[0]
-
-
-def too_few_ranks(seen: object, planned: int) -> str:
-    return (
-        f"the program saw {seen} of {planned} ranks, so they ran as independent copies. "
-        "The launcher must suit the program's MPI; after changing MPI, delete results/builds"
-    )

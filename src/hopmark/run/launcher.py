@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hopmark.plan.placement import Slot
+from hopmark.plan.slots import Slot
 from hopmark.store.records import Provenance, Rank
 
 
@@ -21,7 +21,9 @@ class Launcher(ABC):
         """What a rank runs to start one of our programs."""
 
     @abstractmethod
-    def command(self, slots: list[Slot], program: list[str], scratch: Path) -> Command:
+    def command(
+        self, slots: list[Slot], program: list[str], scratch: Path, nic: int | None = None
+    ) -> Command:
         """Start a program with a rank on each slot. The command will run in `scratch`."""
 
     @abstractmethod

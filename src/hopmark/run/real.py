@@ -10,11 +10,11 @@ import psutil
 
 from hopmark.build.apptainer import in_image
 from hopmark.build.environment import anchored, site_environment
-from hopmark.plan.placement import Slot
 from hopmark.plan.resources import usable_cpus
+from hopmark.plan.slots import Slot
 from hopmark.run.launcher import Command, Launcher
 from hopmark.run.provenance import real_provenance
-from hopmark.spec.site import Site
+from hopmark.spec.site import Nic, Site
 from hopmark.store.records import Provenance, Rank
 
 # Containers run as root, which Open MPI refuses unless told twice.
@@ -40,8 +40,12 @@ class RealLauncher(Launcher):
             return in_image(self._site.apptainer, build, name)
         return [str(build / "bin" / name)]
 
-    def command(self, slots: list[Slot], program: list[str], scratch: Path) -> Command:
-        site, environment = self._site, self._defaults | self.environment
+    def command(
+        self, slots: list[Slot], program: list[str], scratch: Path, nic: int | None = None
+    ) -> Command:
+        site = self._site
+        chosen = site.nics[nic] if site.nics and nic is not None else Nic()
+        environment = self._defaults | self.environment | chosen.environment
         if Path(self.executable).name == "srun":
             (scratch / _HOSTS_FILE).write_text("".join(f"{slot.node}\n" for slot in slots))
             for name in _JOB_SHAPE:
@@ -55,7 +59,8 @@ class RealLauncher(Launcher):
         else:
             options = self._hosts(slots) + self._binding(slots)
         words = [self.executable, "-n", str(len(slots)), *options, *site.launcher_options]
-        return Command([*words, *anchored(site.wrapper), *program], environment)
+        wrappers = [*anchored(site.wrapper), *anchored(chosen.wrapper)]
+        return Command([*words, *wrappers, *program], environment)
 
     def oversubscribes(self, slots: list[Slot]) -> bool:
         return not self._site.slurm and len(slots) > usable_cpus()

@@ -46,6 +46,13 @@ def axis(read: Callable[[object], Any]) -> BeforeValidator:
     return BeforeValidator(lambda raw: values(raw, read))
 
 
+def as_list(raw: object) -> object:
+    """For an axis whose values are mappings."""
+    if raw == []:
+        raise ValueError("the list is empty. Give it a value.")
+    return raw if isinstance(raw, list) else [raw]
+
+
 def _item(raw: object, read: Callable[[object], T]) -> list[T]:
     if isinstance(raw, str) and raw.count("..") == 1 and raw[0].isdigit():
         first, last = raw.split("..")

@@ -82,10 +82,16 @@ class HarnessBenchmark(Benchmark):
 
     program: Name
     arguments: dict[Name, int | Name] = {}
+    takes: Literal["pairs", "groups", "grid"] = "pairs"
+    has_size: StrictBool = True
     metrics: list[Annotated[str, AfterValidator(one_of("metric", *HARNESS_METRICS))]] = Field(
         min_length=1
     )
     """The first is the one that a default report plots."""
+
+    @property
+    def sized(self) -> bool:
+        return self.has_size
 
     def describe(self, name: str) -> BenchmarkInfo:
         return self.info(name, {metric: HARNESS_METRICS[metric] for metric in self.metrics})

@@ -1,15 +1,20 @@
 """A simulated machine. Every parameter says where it came from."""
 
+import math
 from collections.abc import Iterator
 from typing import Annotated, Any, Generic, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StrictBool, model_validator
 
 from hopmark.core.errors import BadValueError, Location, unknown
+from hopmark.spec.axes import inside
 from hopmark.spec.base import Count, Name, Rate, Share, Size, Spec, Time, quantity
+from hopmark.spec.faults import Fault
 from hopmark.spec.topology import AnyTopology
+from hopmark.topology.graph import Channel
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 ASSUMED = "assumed"
 FITTED = "fitted to "
@@ -31,15 +36,46 @@ class Sourced(Spec, Generic[T]):
         return data if wrapped else {"value": data}
 
 
+def given(parameter: Sourced[T] | None, otherwise: U) -> T | U:
+    return otherwise if parameter is None else parameter.value
+
+
 class Node(Spec):
     cores: Sourced[Count]
     injection_rate: Sourced[Rate]
-    """Into the network, and again out of it."""
+    """Of each NIC: into the network, and again out of it."""
+    nics: Sourced[Count] | None = None
+    remote_rate: Sourced[Rate] | None = None
+    """The most that one processor moves to or from other nodes."""
 
     memory_rate: Sourced[Rate]
     """Shared by all messages within the node."""
 
     memory_latency: Sourced[Time]
+    copy_rate: Sourced[Rate] | None = None
+    """Of one processor, when it packs a message."""
+    cache_line: Sourced[Size] | None = None
+
+
+class Protocol(Spec):
+    """From a size on, a lone message takes `latency` plus its size over `rate`, and each one in
+    a stream `overhead` plus its size over `stream_rate`."""
+
+    least_size: Size = Field(alias="from")
+    latency: Time
+    rate: Rate
+    overhead: Time
+    stream_rate: Rate
+
+
+def _rising(protocols: list[Protocol]) -> list[Protocol]:
+    sizes = [protocol.least_size for protocol in protocols]
+    if sizes[:1] != [0] or sizes != sorted(set(sizes)):
+        raise ValueError("the sizes must start from 0 B, and rise.")
+    return protocols
+
+
+_Protocols = Sourced[Annotated[list[Protocol], AfterValidator(_rising)]]
 
 
 class Mpi(Spec):
@@ -54,6 +90,11 @@ class Mpi(Spec):
 
     added_latency: Sourced[Time] | None = None
     """Further software time for every message, half at each end."""
+    rate: Sourced[Rate] | None = None
+    """The most that one rank's MPI sends, where that is less than the hardware could."""
+    within_node: _Protocols | None = None
+    between_nodes: _Protocols | None = None
+    """Measured times, which take the place of those above."""
 
 
 _Spread = Annotated[float, BeforeValidator(quantity("share", "0%", "50%"))]
@@ -62,6 +103,8 @@ _Spread = Annotated[float, BeforeValidator(quantity("share", "0%", "50%"))]
 class Interruptions(Spec):
     every: Time
     lasts: Time
+    in_step: StrictBool = False
+    """On all nodes at once, by a global clock."""
 
     @model_validator(mode="after")
     def _leaves_time(self) -> Self:
@@ -80,6 +123,8 @@ class Noise(Spec):
     allocation: Sourced[_Spread] | None = None
     """The same, for all launches of a label."""
 
+    pair: Sourced[_Spread] | None = None
+    """The same, for the rate between two nodes in one start of a program."""
     os: Sourced[Interruptions] | None = None
 
 
@@ -101,11 +146,8 @@ class LinkClass(Spec):
 class Network(Spec):
     hop_latency: Sourced[Time]
     payload_share: Sourced[Share] = Field(default={"value": 1}, validate_default=True)
-    transit_limit: Sourced[Annotated[float, BeforeValidator(quantity("share", "1%", "1000%"))]] | (
-        None
-    ) = None
-    """What a router passes on over one class of link, both ways together, in link rates."""
-
+    port_rate: Sourced[Rate] | None = None
+    """What a router's ports of one class of link move in all, in and out together."""
     links: dict[Name, LinkClass] = {}
 
 
@@ -117,6 +159,7 @@ class Machine(Spec):
     mpi: Mpi
     network: Network
     noise: Noise | None = None
+    faults: list[Fault] = []
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -139,7 +182,27 @@ class Machine(Spec):
             if source not in (ASSUMED, *self.references) and not source.startswith(FITTED):
                 known = (ASSUMED, f"{FITTED}...", *self.references)
                 raise BadValueError(unknown("source", source, known), *location, "source")
+        for index, fault in enumerate(self.faults):
+            with inside("faults", index):
+                fault.check(self.topology.built, self.nics)
         return self
+
+    @property
+    def nics(self) -> int:
+        return given(self.node.nics, 1)
+
+    def nic_rate(self, node: str, nic: int) -> float:
+        shares = (f.share for f in self.faults if f.slows_nic(self.topology.built, node, nic))
+        return self.node.injection_rate.value * math.prod(shares)
+
+    def channel_rate(self, channel: Channel) -> float:
+        """What is left for data."""
+        links = self.network.links[channel.link_class]
+        rate = links.rate.value * self.network.payload_share.value
+        if links.slow and (channel.position + 1) % links.slow.value.every == 0:
+            rate *= links.slow.value.share
+        shares = (f.share for f in self.faults if f.slows_channel(self.topology.built, channel))
+        return rate * math.prod(shares)
 
     def parameters(self) -> Iterator[tuple[Location, Sourced[Any]]]:
         return _walk(self, ())
@@ -147,11 +210,16 @@ class Machine(Spec):
     def physics(self) -> dict[str, object]:
         """All that can change a simulated result, and nothing else."""
         shape = self.topology.model_dump(exclude={"source", "file"}, exclude_defaults=True)
-        given = {
+        values = {
             ".".join(map(str, location)): parameter.model_dump(mode="json")["value"]
             for location, parameter in self.parameters()
         }
-        return {"topology": shape, "routing order": list(self.topology.built.link_classes), **given}
+        values["faults"] = [fault.model_dump(mode="json") for fault in self.faults]
+        return {
+            "topology": shape,
+            "routing order": list(self.topology.built.link_classes),
+            **values,
+        }
 
 
 def _walk(item: object, location: Location) -> Iterator[tuple[Location, Sourced[Any]]]:

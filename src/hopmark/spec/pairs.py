@@ -6,30 +6,30 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, model_validator
 
 from hopmark.core.errors import BadValueError
-from hopmark.spec.axes import axis
+from hopmark.spec.axes import as_list, axis
 from hopmark.spec.base import Spec, checked_name, one_of, whole
-
-MAX_RANKS = 65_536
+from hopmark.spec.groups import MAX_RANKS
 
 WITHIN_NODE = "within-node"
 BETWEEN_NODES = "between-nodes"
 AVAILABLE = "available"
+EACH_NIC = -1
 
 _COMPANIONS = {
     "place": {"count"},
-    "hops": {"along", "count"},
+    "hops": {"along", "count", "paths"},
     "pattern": {"ranks", "per_node"},
     "given": {"per_node"},
-    "ranks": {"per_node"},
 }
-"""Each way to choose pairs, and the keys that may go with it."""
+"""Each way to choose pairs, and the keys that may go with it besides `nic`."""
 
 READERS: dict[str, Callable[[object], object]] = {
     "place": one_of("place", WITHIN_NODE, BETWEEN_NODES, AVAILABLE),
     "hops": whole(0, 10_000),
     "along": lambda name: checked_name(name).lower(),
     "pattern": one_of("pattern", "xor", "halves", "neighbours"),
-    **dict.fromkeys(("count", "ranks", "per_node"), whole(1, MAX_RANKS)),
+    "nic": lambda value: EACH_NIC if value == "each" else whole(0, 63)(value),
+    **dict.fromkeys(("count", "paths", "ranks", "per_node"), whole(1, MAX_RANKS)),
 }
 
 _Rank = Annotated[int, BeforeValidator(whole(0, MAX_RANKS - 1))]
@@ -42,6 +42,8 @@ class Pairs(Spec):
     hops: Annotated[list[int], axis(READERS["hops"])] = []
     along: Annotated[list[str], axis(READERS["along"])] = []
     count: Annotated[list[int], axis(READERS["count"])] = []
+    paths: Annotated[list[int], axis(READERS["paths"])] = []
+    nic: Annotated[list[int], axis(READERS["nic"])] = []
     pattern: Annotated[list[str], axis(READERS["pattern"])] = []
     ranks: Annotated[list[int], axis(READERS["ranks"])] = []
     given: list[tuple[_Rank, _Rank]] = []
@@ -55,12 +57,13 @@ class Pairs(Spec):
     @model_validator(mode="after")
     def _one_way(self) -> Self:
         used = {key for key in self.yaml_keys() if getattr(self, key)}
-        ways = sorted(
-            used & set(_COMPANIONS) - ({"ranks"} if used - {"ranks", "per_node"} else set())
-        )
+        ways = sorted(used & set(_COMPANIONS))
         if len(ways) != 1:
-            raise ValueError(f"give exactly one of: {', '.join(_COMPANIONS)}.")
-        for key in sorted(used - _COMPANIONS[ways[0]] - set(ways)):
+            other = " For ranks that all work together, use 'groups'." * ("ranks" in used)
+            raise ValueError(f"give exactly one of: {', '.join(_COMPANIONS)}.{other}")
+        if self.paths and not self.along:
+            raise BadValueError("paths side by side need 'along', their direction.", "paths")
+        for key in sorted(used - _COMPANIONS[ways[0]] - {*ways, "nic"}):
             raise BadValueError(f"this does not go with {ways[0]!r}. Remove it.", key)
         if self.pattern and not self.ranks:
             raise BadValueError("a pattern needs 'ranks', the number of ranks.", "pattern")
@@ -79,10 +82,4 @@ class Pairs(Spec):
         return found | ({"given": [tuple(self.given)]} if self.given else {})
 
 
-def _as_list(raw: object) -> object:
-    if raw == []:
-        raise ValueError("the list is empty. Give it a value.")
-    return raw if isinstance(raw, list) else [raw]
-
-
-PairsAxis = Annotated[list[Pairs], BeforeValidator(_as_list)]
+PairsAxis = Annotated[list[Pairs], BeforeValidator(as_list)]

@@ -21,6 +21,8 @@ _COLUMN_OF = {
     "count": "pair_count",
     "place": "placement",
     "pairs": "placement",
+    "groups": "placement",
+    "allocation": "allocated",
 }
 """Reports may call an axis what studies call it."""
 

@@ -45,6 +45,13 @@ class Stack(Spec):
     environment: dict[_Variable, Word] = {}
 
 
+class Nic(Spec):
+    """How a rank comes to use one NIC alone."""
+
+    wrapper: list[Word] = []
+    environment: dict[_Variable, Word] = {}
+
+
 class Slurm(Spec):
     partition: Word | None = None
     account: Word | None = None
@@ -86,6 +93,7 @@ class Site(Stack):
     slurm: Slurm | None = None
     ranks_per_node: Count | None = None
     gpus_per_node: Annotated[int, BeforeValidator(whole(0, 1024))] = 0
+    nics: list[Nic] = []
     binding: Literal["cores", "threads", "none"] = "cores"
     topology: AnyTopology | None = None
     variants: dict[Name, Stack] = {}

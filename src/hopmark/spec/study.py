@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, model_valid
 from hopmark.core.errors import BadValueError
 from hopmark.spec.axes import Sizes, axis
 from hopmark.spec.base import Name, Spec, checked_name, quantity, whole
+from hopmark.spec.groups import GroupsAxis
 from hopmark.spec.pairs import PairsAxis
 
 Scale = Literal["quick", "paper"]
@@ -42,6 +43,7 @@ class SweepKeys(Settings):
     size: Sizes = []
     variant: Annotated[list[str], axis(checked_name)] = []
     pairs: PairsAxis = []
+    groups: GroupsAxis = []
     zip_groups: Annotated[list[list[str]], BeforeValidator(_zip_groups)] = Field([], alias="zip")
     exclude: list[dict[str, Any]] = []
 

@@ -9,10 +9,12 @@ from hopmark.core.yamlfile import Document
 from hopmark.spec.base import checked_name
 from hopmark.spec.machine import Machine
 from hopmark.spec.site import Site
+from hopmark.spec.topology import ask_slurm
 from hopmark.store.plans import TargetInfo
 from hopmark.topology import formats
 from hopmark.topology.formats.lines import Hints
-from hopmark.topology.graph import Topology
+from hopmark.topology.graph import Rates, Topology
+from hopmark.topology.torus import MAX_EXTENT
 
 _MACHINE_KEYS = {"node", "mpi", "network"}
 
@@ -62,11 +64,17 @@ def name_of(path: Path) -> str:
         raise InputError(f"{error} Rename the file.", path) from None
 
 
-def read_topology(path: Path, extents: tuple[int, ...] = ()) -> Topology:
-    """From a target's file, or from a site's own description of its network."""
+def read_topology(path: Path, extents: tuple[int, ...] = ()) -> tuple[Topology, Rates | None]:
+    """From a target's file, a site's own description of its network, or `scontrol`."""
+    if max(extents, default=0) > MAX_EXTENT:
+        raise InputError(f"an extent may be at most {MAX_EXTENT:,}.")
     if path.suffix not in (".yaml", ".yml"):
-        return formats.parse(read_text(path), path, Hints(extents))
-    spec = Target.read(path).definition.topology
-    if spec is None:
+        try:
+            text = ask_slurm() if str(path) == "scontrol" and not path.exists() else read_text(path)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        return formats.parse(text, path, Hints(extents)), None
+    target = Target.read(path).definition
+    if target.topology is None:
         raise InputError("this site has no topology. Add the key 'topology'.", path, 1)
-    return spec.built
+    return target.topology.built, target.channel_rate if isinstance(target, Machine) else None

@@ -63,10 +63,25 @@ class _Grid(_Regular):
     """Routers along each dimension, in routing order."""
 
     nodes_per_router: Count = 1
+    nodes_along: Annotated[Name, AfterValidator(str.lower)] | None = None
+    bricks: list[_Extent] = []
 
     def build(self) -> Topology:
         names = self.names(math.prod(self.dimensions.values()) * self.nodes_per_router)
-        return Torus(self.dimensions, self.nodes_per_router, self.kind == "torus", names)
+        torus = Torus(self.dimensions, self.nodes_per_router, self.kind == "torus", names)
+        if len(self.bricks) not in (0, len(self.dimensions)):
+            raise BadValueError("give one number for each dimension.", "bricks")
+        torus.bricks = self.bricks
+        return _counted_along(torus, self.nodes_along)
+
+
+def _counted_along(topology: Topology, dimension: str | None) -> Topology:
+    if dimension:
+        known = topology.dimensions if isinstance(topology, Torus) else []
+        if not isinstance(topology, Torus) or dimension not in known:
+            raise BadValueError(unknown("dimension", dimension, known), "nodes_along")
+        topology.nodes_along = dimension
+    return topology
 
 
 class _Hypercube(_Regular):
@@ -117,6 +132,7 @@ class _File(TopologySpec):
     """Beside the target's own file; or `scontrol`, to ask Slurm."""
 
     extents: list[_Extent] = []
+    nodes_along: Annotated[Name, AfterValidator(str.lower)] | None = None
     group: Literal["cabinet", "chassis"] = "cabinet"
     text: str = ""
     """The file's content, read when the plan is made so that a queued job sees no later edit."""
@@ -127,17 +143,18 @@ class _File(TopologySpec):
         if not isinstance(data, dict) or "text" in data or not isinstance(data.get("file"), str):
             return data
         if data["file"] == "scontrol":
-            return data | {"text": _ask_slurm()}
+            return data | {"text": ask_slurm()}
         path = (info.context or {}).get("folder", Path()) / Path(data["file"]).expanduser()
         if not path.is_file():
             raise BadValueError(f"there is no file {path}. Check the path.", "file")
         return data | {"text": read_text(path)}
 
     def build(self) -> Topology:
-        return formats.parse(self.text, Path(self.file), Hints(tuple(self.extents), self.group))
+        read = formats.parse(self.text, Path(self.file), Hints(tuple(self.extents), self.group))
+        return _counted_along(read, self.nodes_along)
 
 
-def _ask_slurm() -> str:
+def ask_slurm() -> str:
     try:
         asked = ["scontrol", "show", "topology"]
         return subprocess.run(asked, capture_output=True, text=True, check=True, timeout=60).stdout

@@ -19,7 +19,22 @@ DETAIL_COLUMNS = (
 FIXED_COLUMNS = (*CORE_COLUMNS, *RUN_COLUMNS, *DETAIL_COLUMNS)
 """Any other column is an axis."""
 
-PLACEMENT_COLUMNS = ("placement", "hops", "along", "pattern", "ranks", "per_node", "pair_count")
+PLACEMENT_COLUMNS = (
+    "placement",
+    "hops",
+    "along",
+    "paths",
+    "pattern",
+    "ranks",
+    "per_node",
+    "pair_count",
+    "nic",
+    "grid",
+    "split",
+    "mapping",
+    "allocated",
+    "seed",
+)
 """`placement` tells all in words; the others are its parts, where they apply."""
 
 HARNESS_METRICS = {

@@ -32,6 +32,18 @@ class Placement(Stored):
     ranks: int | None = None
     given: tuple[tuple[int, int], ...] | None = None
     per_node: int = 1
+    paths: int | None = None
+    nic: int | None = None
+    grid: str | None = None
+    split: str | None = None
+    mapping: str | None = None
+    allocation: str | None = None
+    seed: int | None = None
+
+    @property
+    def grouped(self) -> bool:
+        """Whether it is of groups, and not of pairs."""
+        return bool(self.grid or (self.ranks and not self.pattern))
 
 
 class NotRun(Stored):

@@ -8,13 +8,15 @@ from hopmark.store.stored import Axes, Stored, StoredFile
 
 
 class GroupTimes(Stored):
-    """One pair's time for a message."""
+    """One pair's time for a message, or a group's for an iteration, as the mean over its ranks."""
 
     median_s: float
     min_s: float
     p99_s: float
     samples: int
     batch: int
+    slowest_s: float | None = None
+    """The median of a group's slowest rank."""
 
 
 class Result(Stored):
@@ -25,7 +27,7 @@ class Result(Stored):
     status: str
     reason: str = ""
     groups: list[list[int]] = []
-    """The ranks of each pair."""
+    """The ranks of each pair or group."""
 
     times: list[GroupTimes] = []
     directions: int = 1

@@ -23,12 +23,12 @@ def metrics_of(result: Result) -> dict[str, float]:
         return result.metrics
     medians = [group.median_s for group in result.times]
     time_s = fmean(medians)
-    moved_bytes = int(result.axes["size_bytes"]) * result.directions
+    moved_bytes = int(result.axes.get("size_bytes", 0)) * result.directions
     return {
         "time": time_s,
         "time_min": min(group.min_s for group in result.times),
         "time_p99": max(group.p99_s for group in result.times),
-        "time_slowest": max(medians),
+        "time_slowest": max(group.slowest_s or group.median_s for group in result.times),
         "bandwidth": moved_bytes / time_s,
         "aggregate_bandwidth": sum(moved_bytes / median for median in medians),
         "message_rate": result.directions / time_s,

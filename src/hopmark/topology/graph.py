@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -21,6 +21,10 @@ class Channel(NamedTuple):
     link_class: str
     position: int = 0
     """Counts the links of a class along their dimension, from 0."""
+
+
+Rates = Callable[[Channel], float]
+"""Of each channel, in any one unit."""
 
 
 class Topology(ABC):
@@ -44,6 +48,13 @@ class Topology(ABC):
         """None if no route joins them."""
 
     @abstractmethod
+    def path(self, router: int, node: str, nic: int = 0) -> list[int]:
+        """The routers from one to a node's, as the simulator routes. The two must be joined."""
+
+    @abstractmethod
+    def router_name(self, router: int) -> str: ...
+
+    @abstractmethod
     def routers_at(self, router: int, hops: int, along: str | None) -> Iterator[int]:
         """Routers so many hops away. Raises UnavailableError if the shape can have none."""
 
@@ -57,6 +68,14 @@ class Topology(ABC):
     def details(self) -> dict[str, object]:
         """For `hopmark topology --json`."""
         return {}
+
+    def router_of(self, node: str, nic: int) -> int:
+        """A node's NICs are dealt round its routers."""
+        return self.routers_of[node][nic % len(self.routers_of[node])]
+
+    @cached_property
+    def node_numbers(self) -> dict[str, int]:
+        return {node: index for index, node in enumerate(self.routers_of)}
 
     def hops(self, first: str, second: str) -> int | None:
         ends = ((a, b) for a in self.routers_of[first] for b in self.routers_of[second])
@@ -78,38 +97,3 @@ def numbered_nodes(
     if len(names) > routers * per_router:
         raise ValueError(f"{len(names):,} nodes are named, but {routers * per_router:,} fit.")
     return {name: (index // per_router,) for index, name in enumerate(names)}
-
-
-class Allocation:
-    """The nodes that a job has, or could have, and their topology if it is known."""
-
-    def __init__(
-        self,
-        nodes: Sequence[str],
-        ranks_per_node: int,
-        topology: Topology | None = None,
-        most_nodes: int | None = None,
-    ) -> None:
-        """`most_nodes` is how many of them one launch may use."""
-        self.nodes = nodes
-        self.ranks_per_node = ranks_per_node
-        self.topology = topology
-        self.most_nodes = min(len(nodes), most_nodes or len(nodes))
-
-    @cached_property
-    def _by_router(self) -> dict[int, list[str]]:
-        assert self.topology is not None
-        return self.topology.nodes_by_router(self.nodes)
-
-    def nodes_apart(self, hops: int, along: str | None) -> tuple[str, str]:
-        """The first two nodes at a distance."""
-        if self.topology is None:
-            raise UnavailableError("the target has no topology, so hop counts are unknown")
-        if not self._by_router:
-            raise UnavailableError(f"the topology lists none of the nodes, such as {self.nodes[0]}")
-        for router, here in self._by_router.items() if self.most_nodes > 1 else ():
-            for other in self.topology.routers_at(router, hops, along):
-                for pair in ((a, b) for a in here for b in self._by_router.get(other, ())):
-                    if pair[0] != pair[1] and self.topology.hops(*pair) == hops:
-                        return pair
-        raise UnavailableError("no two of the nodes to be had are at that distance")

@@ -38,9 +38,12 @@ class Switched(Topology):
                 attached[node] = (*attached.get(node, ()), self._index[switch])
         self.routers_of = attached
         self._neighbours = defaultdict(list)
+        self._class_of: dict[tuple[int, int], str] = {}
         for channel in self.channels():
             self._neighbours[channel.source].append(channel.destination)
+            self._class_of[channel.source, channel.destination] = channel.link_class
         self._distances = cache(self._search)
+        self._closer = cache(self._find_closer)
 
     def describe(self) -> str:
         noun = "block" if self.kind == "blocks" else "chassis" if self._implied else "switch"
@@ -66,6 +69,21 @@ class Switched(Topology):
 
     def router_hops(self, first: int, second: int) -> int | None:
         return self._distances(first).get(second)
+
+    def router_name(self, router: int) -> str:
+        return self._names[router]
+
+    def path(self, router: int, node: str, nic: int = 0) -> list[int]:
+        path, goal = [router], self.router_of(node, nic)
+        while path[-1] != goal:
+            closer = self._closer(path[-1], goal)
+            spread = self.spread.get(self._class_of[path[-1], closer[0]])
+            path.append(closer[self.node_numbers[node] // spread % len(closer) if spread else 0])
+        return path
+
+    def _find_closer(self, router: int, goal: int) -> list[int]:
+        distance = self._distances(goal)
+        return [other for other in self._neighbours[router] if distance[other] < distance[router]]
 
     def routers_at(self, router: int, hops: int, along: str | None) -> Iterator[int]:
         if along is not None:

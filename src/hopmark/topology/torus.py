@@ -24,6 +24,10 @@ class Torus(Topology):
         self.link_classes = self._class_of_dimension = list(extents)
         self.extents = list(extents.values())
         self.wrap = wrap
+        self.nodes_along = self.dimensions[-1]
+        """The dimension along which the nodes of one router count as neighbours."""
+        self.bricks: list[int] = []
+        """If the scheduler hands out nodes brick by brick, a brick's routers along each side."""
         self.router_count = math.prod(self.extents)
         self._strides = [math.prod(self.extents[d + 1 :]) for d in range(len(extents))]
         self.routers_of = numbered_nodes(self.router_count, nodes_per_router, names)
@@ -62,6 +66,23 @@ class Torus(Topology):
         ends = zip(self.coordinates(first), self.coordinates(second), self.extents, strict=True)
         gaps = ((abs(a - b), extent) for a, b, extent in ends)
         return sum(min(gap, extent - gap) if self.wrap else gap for gap, extent in gaps)
+
+    def router_name(self, router: int) -> str:
+        return "".join(map("{}{}".format, self.dimensions, self.coordinates(router)))
+
+    def path(self, router: int, node: str, nic: int = 0) -> list[int]:
+        path, goal = [router], self.router_of(node, nic)
+        for stride, extent in zip(self._strides, self.extents, strict=True):
+            at = router // stride % extent
+            ahead = goal // stride % extent - at
+            if self.wrap:
+                ahead = ahead % extent - extent * (ahead % extent > extent // 2)
+            step = 1 if ahead > 0 else -1
+            path += [
+                router + ((at + n) % extent - at) * stride for n in range(step, ahead + step, step)
+            ]
+            router = path[-1]
+        return path
 
     def channels(self) -> Iterator[Channel]:
         for name, extent, stride in zip(

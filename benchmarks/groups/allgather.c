@@ -1,0 +1,22 @@
+/* Each rank sends all others the same message. */
+#include "groups.h"
+
+static void iterate(const hm_point *p, long count) {
+    for (long i = 0; i < count; i++)
+        MPI_Allgather(p->send, p->size_bytes, MPI_BYTE, p->receive, p->size_bytes, MPI_BYTE,
+                      p->comm);
+}
+
+static bool arrived(const hm_point *p) {
+    return received_from_all(p, 0);
+}
+
+const hm_loop allgather = {
+    .name = "allgather",
+    .iterate = iterate,
+    .legs = 1,
+    .directions = 1,
+    .collective = true,
+    .message_for_each_rank = true,
+    .arrived = arrived,
+};

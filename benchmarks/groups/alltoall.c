@@ -1,0 +1,22 @@
+/* Each rank sends every other a message of its own. */
+#include "groups.h"
+
+static void iterate(const hm_point *p, long count) {
+    for (long i = 0; i < count; i++)
+        MPI_Alltoall(p->send, p->size_bytes, MPI_BYTE, p->receive, p->size_bytes, MPI_BYTE,
+                     p->comm);
+}
+
+static bool arrived(const hm_point *p) {
+    return received_from_all(p, (size_t)p->rank * (size_t)p->size_bytes);
+}
+
+const hm_loop alltoall = {
+    .name = "alltoall",
+    .iterate = iterate,
+    .legs = 1,
+    .directions = 1,
+    .collective = true,
+    .message_for_each_rank = true,
+    .arrived = arrived,
+};

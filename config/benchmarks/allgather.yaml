@@ -1,0 +1,8 @@
+title: Allgather
+method: >-
+  Every group calls `MPI_Allgather` at once, after a barrier. The size is that of each rank's
+  contribution.
+program: hopmark-groups
+arguments: {loop: allgather}
+takes: groups
+metrics: [time, time_slowest, time_min, time_p99]

@@ -1,0 +1,8 @@
+title: Alltoall
+method: >-
+  Every group calls `MPI_Alltoall` at once, after a barrier. The size is that of the message to each
+  rank, and the time is the mean over the ranks.
+program: hopmark-groups
+arguments: {loop: alltoall}
+takes: groups
+metrics: [time, time_slowest, time_min, time_p99]

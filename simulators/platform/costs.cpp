@@ -1,0 +1,114 @@
+#include "costs.hpp"
+
+#include <cmath>
+#include <optional>
+
+namespace hopmark {
+namespace {
+
+constexpr double ENVELOPE_BYTES = 16; // which SMPI adds to every message
+constexpr double LEAST_S = 1e-10;
+
+double setting(std::string_view key) {
+    return zone().setting(key);
+}
+
+// In (0, 1). It depends on nothing but the launch's seed and its arguments. This is SplitMix64.
+double draw(std::uint64_t first, std::uint64_t second, std::uint64_t third) {
+    auto state = static_cast<std::uint64_t>(setting("seed"));
+    for (std::uint64_t word : {first, second, third}) {
+        state += 0x9e3779b97f4a7c15 * (word + 1);
+        state = (state ^ state >> 30) * 0xbf58476d1ce4e5b9;
+        state = (state ^ state >> 27) * 0x94d049bb133111eb;
+        state ^= state >> 31;
+    }
+    return (static_cast<double>(state >> 12) + 0.5) / 0x1p52;
+}
+
+double slowdown(int source, int destination) {
+    double spread = setting("pair_spread");
+    if (spread == 0)
+        return setting("slowdown");
+    auto [low, high] = std::minmax({zone().node_of(source), zone().node_of(destination)});
+    double normal =
+        std::sqrt(-2 * std::log(draw(1, low, high))) * std::cos(2 * M_PI * draw(2, low, high));
+    return setting("slowdown") * std::exp(spread * normal);
+}
+
+bool is_eager(double bytes) {
+    return bytes < setting("eager_limit_bytes");
+}
+
+// A measured protocol's times for one message, as the parts that SimGrid adds up.
+struct Parts {
+    double sender_s, transfer_s, delay_s;
+};
+
+std::optional<Parts> by_protocol(double bytes, int source, int destination) {
+    const auto &all =
+        zone().fabric().protocols[zone().node_of(source) == zone().node_of(destination)];
+    if (all.empty())
+        return std::nullopt;
+    const Protocol &protocol = std::prev(all.upper_bound(bytes))->second;
+    double moving_s = bytes / protocol.stream_bytes_per_s, gap_s = protocol.overhead_s + moving_s;
+    // A stream of short messages is bound by the sender, so ranks of a node do not slow each other.
+    Parts parts = is_eager(bytes) && moving_s < protocol.overhead_s
+                      ? Parts{gap_s, std::max(moving_s, LEAST_S), 0}
+                      : Parts{0, gap_s, 0};
+    double lone_s = protocol.latency_s + bytes / protocol.bytes_per_s;
+    parts.delay_s = std::max(lone_s - parts.sender_s - parts.transfer_s, LEAST_S);
+    return parts;
+}
+
+} // namespace
+
+double with_noise_s(int rank, double work_s) {
+    work_s *= setting("slowdown");
+    double every_s = setting("interrupt_every_s"), lasts_s = setting("interrupt_lasts_s");
+    if (every_s == 0)
+        return work_s;
+    int clock = setting("interrupts_in_step") != 0 ? 0 : zone().node_of(rank);
+    double since_s = std::fmod(s4u::Engine::get_clock() + every_s * draw(0, clock, 0), every_s);
+    double waited_s = std::max(0.0, lasts_s - since_s);
+    double met = std::floor((since_s + waited_s - lasts_s + work_s) / (every_s - lasts_s));
+    return waited_s + work_s + std::max(met, 0.0) * lasts_s;
+}
+
+double overhead_s(double bytes, bool receiving, int source, int destination) {
+    double cost_s = is_eager(bytes) ? setting("overhead_s") : 0;
+    if (auto parts = by_protocol(bytes, source, destination))
+        cost_s = receiving ? 0 : parts->sender_s;
+    return with_noise_s(receiving ? destination : source, cost_s);
+}
+
+double latency_factor(double bytes, const s4u::Host *source, const s4u::Host *destination,
+                      const std::vector<s4u::Link *> &links) {
+    if (zone().is_twin(source))
+        return setting("slowdown");
+    int from = zone().rank_of(source), to = zone().rank_of(destination);
+    double wire_s = 0, factor = 1;
+    for (const s4u::Link *link : links)
+        wire_s += link->get_latency();
+    bytes = std::max(bytes - ENVELOPE_BYTES, 0.0);
+    if (auto parts = by_protocol(bytes, from, to)) {
+        double ends_s = setting(zone().node_of(from) == zone().node_of(to) ? "memory_latency_s"
+                                                                           : "nic_latency_s");
+        factor = 1 + (parts->delay_s - ends_s) / wire_s;
+    } else if (!is_eager(bytes)) {
+        // It waits for a request and its answer. SMPI charges it no overhead, so that is here too.
+        factor = 3 + 2 * setting("overhead_s") / wire_s;
+    }
+    return factor * setting("slowdown");
+}
+
+double rate_factor(double bytes, const s4u::Host *source, const s4u::Host *destination) {
+    int from = zone().rank_of(source), to = zone().rank_of(destination);
+    double factor = zone().fabric().efficiency(zone().channels_between(from, to));
+    if (!zone().is_twin(source))
+        if (auto parts = by_protocol(std::max(bytes - ENVELOPE_BYTES, 0.0), from, to))
+            factor *= bytes / parts->transfer_s /
+                      zone().mpi_bytes_per_s(zone().node_of(from) == zone().node_of(to));
+    return factor / slowdown(from, to);
+}
+
+} // namespace hopmark

@@ -1,0 +1,127 @@
+#include "zone.hpp"
+
+#include <simgrid/version.h>
+
+#include <cmath>
+#include <set>
+
+namespace hopmark {
+
+Zone::Zone(std::istream &description) : NetZoneImpl("hopmark"), fabric_(description) {
+#if SIMGRID_VERSION_MAJOR >= 4
+    set_parent(s4u::Engine::get_instance()->get_netzone_root()->get_impl());
+#endif
+    double processor = setting("remote_bytes_per_s"), half_s = setting("nic_latency_s") / 2;
+    for (const Rank &rank : fabric_.ranks) {
+        new_host(rank.host);
+        rank_links_.push_back(
+            {{new_link(mpi_bytes_per_s(false), 0), new_link(mpi_bytes_per_s(true), 0)},
+             {new_link(processor, 0), new_link(processor, 0)}});
+    }
+    if (setting("twins") != 0)
+        for (const Rank &rank : fabric_.ranks)
+            new_host(rank.host + "-twin");
+    for (const Nic &nic : fabric_.nics) {
+        ports_.push_back({new_link(nic.bytes_per_s, half_s), new_link(nic.bytes_per_s, half_s)});
+        if (!memories_.count(nic.node))
+            memories_[nic.node] =
+                new_link(setting("memory_bytes_per_s"), setting("memory_latency_s"));
+    }
+    add_links_on_routes();
+}
+
+double Zone::setting(std::string_view key) const {
+    auto found = fabric_.settings.find(key);
+    return found == fabric_.settings.end() ? 0 : found->second;
+}
+
+std::vector<int> Zone::channels_between(int source, int destination) const {
+    if (node_of(source) == node_of(destination))
+        return {};
+    return fabric_.route(nic_of(source), nic_of(destination));
+}
+
+double Zone::mpi_bytes_per_s(bool within_node) const {
+    return setting(within_node ? "mpi_within_bytes_per_s" : "mpi_between_bytes_per_s");
+}
+
+// Hosts are the zone's only points, so a point's id is its index in hosts_.
+void Zone::new_host(const std::string &name) {
+#if SIMGRID_VERSION_MAJOR >= 4
+    hosts_.push_back(add_host(name, {1e9})->seal());
+#else
+    hosts_.push_back(create_host(name, {1e9})->seal());
+#endif
+}
+
+// A rate of 0 stands for no limit, and so for no link.
+s4u::Link *Zone::new_link(double bytes_per_s, double latency_s) {
+    if (bytes_per_s == 0)
+        return nullptr;
+    std::string name = "link-" + std::to_string(link_count_++);
+#if SIMGRID_VERSION_MAJOR >= 4
+    return add_link(name, {bytes_per_s})->set_latency(latency_s);
+#else
+    return create_link(name, {bytes_per_s})->set_latency(latency_s);
+#endif
+}
+
+void Zone::add_links_on_routes() {
+    std::set<int> ends;
+    for (const Nic &nic : fabric_.nics)
+        ends.insert(nic.router);
+    links_.resize(fabric_.channels.size());
+    for (const Nic &destination : fabric_.nics) {
+        std::vector<bool> routed(fabric_.routers());
+        routed[destination.router] = true;
+        for (int router : ends)
+            while (!routed[router]) {
+                routed[router] = true;
+                int channel = fabric_.next_channel(router, destination);
+                add_channel(channel);
+                router = fabric_.channels[channel].to;
+            }
+    }
+}
+
+void Zone::add_channel(int index) {
+    if (links_[index])
+        return;
+    const Channel &channel = fabric_.channels[index];
+    links_[index] = new_link(channel.bytes_per_s, fabric_.classes[channel.link_class].latency_s);
+    for (int router : {channel.from, channel.to})
+        if (s4u::Link *&ports = router_ports_[{router, channel.link_class}]; !ports)
+            ports = new_link(setting("port_bytes_per_s"), 0);
+}
+
+void Zone::get_local_route(const routing::NetPoint *source, const routing::NetPoint *destination,
+                           routing::Route *route, double *latency_s) {
+    auto cross = [&](const s4u::Link *link) {
+        if (!link)
+            return;
+        route->link_list_.push_back(link->get_impl());
+        if (latency_s)
+            *latency_s += link->get_latency();
+    };
+    int from = static_cast<int>(source->id()) % ranks();
+    int to = static_cast<int>(destination->id()) % ranks();
+    bool within_node = node_of(from) == node_of(to), direct = is_twin(hosts_[source->id()]);
+    if (!direct)
+        cross(rank_links_[from].mpi[within_node]);
+    if (within_node)
+        return cross(memories_.at(node_of(from)));
+
+    cross(rank_links_[from].processor.out);
+    cross(ports_[fabric_.ranks[from].nic].out);
+    for (int index : channels_between(from, to)) {
+        // A transfer that passes through a router meets its ports twice, and so counts double.
+        const Channel &channel = fabric_.channels[index];
+        cross(router_ports_.at({channel.from, channel.link_class}));
+        cross(links_[index]);
+        cross(router_ports_.at({channel.to, channel.link_class}));
+    }
+    cross(ports_[fabric_.ranks[to].nic].in);
+    cross(rank_links_[to].processor.in);
+}
+
+} // namespace hopmark

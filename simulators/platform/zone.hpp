@@ -1,0 +1,80 @@
+// A Fabric as SimGrid's hosts and links.
+//
+// SimGrid's own torus takes minutes to build a large machine, and a table of routes is quadratic.
+// This zone computes a route when asked, and makes only the links that some route can cross.
+#pragma once
+
+#include "fabric.hpp"
+
+#include <simgrid/kernel/routing/NetPoint.hpp>
+#include <simgrid/kernel/routing/NetZoneImpl.hpp>
+#include <simgrid/s4u.hpp>
+
+namespace hopmark {
+
+namespace routing = simgrid::kernel::routing;
+namespace s4u = simgrid::s4u;
+
+// Each rank has a host, whose transfers pass through MPI's software. If the machine has one-sided
+// paradigms it also has a twin, whose transfers meet only the hardware.
+class Zone : public routing::NetZoneImpl {
+public:
+    explicit Zone(std::istream &description);
+
+    const Fabric &fabric() const {
+        return fabric_;
+    }
+    double setting(std::string_view key) const; // 0 if the machine has none
+    int ranks() const {
+        return static_cast<int>(fabric_.ranks.size());
+    }
+    int rank_of(const s4u::Host *host) const {
+        return static_cast<int>(host->get_netpoint()->id()) % ranks();
+    }
+    bool is_twin(const s4u::Host *host) const {
+        return static_cast<int>(host->get_netpoint()->id()) >= ranks();
+    }
+    s4u::Host *twin(int rank) const {
+        return hosts_.at(ranks() + rank);
+    }
+    int node_of(int rank) const {
+        return nic_of(rank).node;
+    }
+    std::vector<int> channels_between(int source, int destination) const;
+
+    // The most that one rank's MPI moves; 0 for no limit but the hardware's.
+    double mpi_bytes_per_s(bool within_node) const;
+
+private:
+    struct Ports {
+        s4u::Link *out, *in;
+    };
+    struct RankLinks {
+        s4u::Link *mpi[2]; // between nodes and within one
+        Ports processor;
+    };
+
+    const Nic &nic_of(int rank) const {
+        return fabric_.nics[fabric_.ranks[rank].nic];
+    }
+    void new_host(const std::string &name);
+    s4u::Link *new_link(double bytes_per_s, double latency_s);
+    void add_links_on_routes();
+    void add_channel(int index);
+    void get_local_route(const routing::NetPoint *source, const routing::NetPoint *destination,
+                         routing::Route *route, double *latency_s) override;
+
+    Fabric fabric_;
+    int link_count_ = 0;
+    std::vector<s4u::Host *> hosts_;      // by rank, and then the twins
+    std::vector<RankLinks> rank_links_;   // by rank
+    std::vector<Ports> ports_;            // by NIC
+    std::map<int, s4u::Link *> memories_; // by node
+    std::vector<s4u::Link *> links_;      // by channel; null if no route uses it
+    std::map<std::pair<int, int>, s4u::Link *> router_ports_; // by router and link class
+};
+
+// The one that smpirun loaded.
+const Zone &zone();
+
+} // namespace hopmark

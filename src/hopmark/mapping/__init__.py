@@ -1,0 +1,1 @@
+"""Placing the ranks of a communication pattern on the nodes of an allocation."""

@@ -1,0 +1,75 @@
+"""Simulated annealing by swaps of ranks. Many swaps are weighed at once, to suit NumPy."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from hopmark.mapping.network import Network
+from hopmark.mapping.traffic import Indices, Traffic
+
+_MOST_PARTNERS = 32
+"""Of a rank's partners, the search minds only the heaviest."""
+
+_NEAR_RANKS = 24
+_BATCH = 1024
+_ROUNDS_A_DRAW = 64
+_HOT, _COLD = 2.6, 0.35
+"""Temperatures, in hops between two typical partners."""
+
+
+def partners(traffic: Traffic) -> tuple[Indices, NDArray[np.float32]]:
+    """Each rank's, with the bytes in both directions over the mean. Spare places weigh nothing."""
+    matrix = csr_array(
+        (traffic.amounts, (traffic.sources, traffic.destinations)), (traffic.ranks,) * 2
+    )
+    matrix = (matrix + matrix.T).tocsr()
+    width = min(_MOST_PARTNERS, int(np.diff(matrix.indptr).max()))
+    others = np.tile(np.arange(traffic.ranks)[:, None], width)
+    weights = np.zeros(others.shape, dtype=np.float32)
+    for rank in range(traffic.ranks):
+        row = slice(matrix.indptr[rank], matrix.indptr[rank + 1])
+        heaviest = np.argsort(-matrix.data[row], kind="stable")[:width]
+        others[rank, : len(heaviest)] = matrix.indices[row][heaviest]
+        weights[rank, : len(heaviest)] = matrix.data[row][heaviest]
+    return others, weights / ((weights**2).sum(dtype=float) / weights.sum(dtype=float))
+
+
+def anneal(network: Network, traffic: Traffic, start: Indices, swaps: int, seed: int) -> Indices:
+    """Each swap that it weighs would bring a rank near one of its partners."""
+    random, ranks = np.random.default_rng(seed), traffic.ranks
+    others, weights = partners(traffic)
+    weights = weights.astype(np.float32)
+    nodes, distances = len(network.distances), network.distances.ravel()
+    # A slot is the place of the rank that starts in it.
+    reach = min(ranks, max(_NEAR_RANKS, 3 * ranks // nodes))
+    near = np.array([np.argpartition(row[start], reach - 1)[:reach] for row in network.distances])
+    node_of, slot_of, rank_in = start.copy(), np.arange(ranks), np.arange(ranks)
+    batch, claim = min(_BATCH, 2 * ranks), np.zeros(ranks, dtype=np.intp)
+    draws = max(1, swaps // (batch * _ROUNDS_A_DRAW))
+
+    for temperature in np.geomspace(_HOT, _COLD, draws):
+        shape = (_ROUNDS_A_DRAW, batch)
+        movers = random.integers(ranks, size=shape)
+        guides = others[movers, random.integers(others.shape[1], size=shape)]
+        picks = random.integers(reach, size=shape)
+        allowed = temperature * random.standard_exponential(shape, dtype=np.float32)
+        for mover, guide, pick, most in zip(movers, guides, picks, allowed, strict=True):
+            other = rank_in.take(near.take(node_of.take(guide) * reach + pick))
+            pair = np.concatenate((mover, other))
+            here = node_of.take(pair)[:, None]
+            there = np.concatenate((here[batch:], here[:batch]))
+            around = node_of.take(others.take(pair, 0))
+            # A partner that is the other of the two moves as well, and stays as far away.
+            swapped = others.take(pair, 0) == np.concatenate((other, mover))[:, None]
+            moved = np.where(swapped, here, around)
+            longer = distances.take(there * nodes + moved) - distances.take(here * nodes + around)
+            change = np.einsum("ij,ij->i", longer, weights.take(pair, 0))
+            (good,) = np.nonzero(change[:batch] + change[batch:] < most)
+            first, second = mover[good], other[good]
+            claim[first] = claim[second] = good
+            alone = (claim[first] == good) & (claim[second] == good)
+            first, second = first[alone], second[alone]
+            slot_of[first], slot_of[second] = slot_of[second], slot_of[first]
+            node_of[first], node_of[second] = node_of[second], node_of[first]
+            rank_in[slot_of[first]], rank_in[slot_of[second]] = first, second
+    return node_of

@@ -1,0 +1,83 @@
+"""An allocation's share of a network, and what a placement costs on it."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from hopmark.mapping.traffic import Indices, Traffic
+from hopmark.topology.graph import Rates, Topology, UnavailableError
+
+_LEAVING_A_NODE = 1.0
+"""Costs as much as a hop over the quickest link."""
+
+
+class Score(NamedTuple):
+    hops: float
+    """The mean over all bytes."""
+    cost: float
+    """The same, with slow links and NICs counted in."""
+    busiest: float
+    """The most bytes on one direction of a link, scaled up if it is a slow one."""
+
+
+class Network:
+    """Nodes go by their index here. A placement gives each rank's."""
+
+    def __init__(
+        self, topology: Topology, nodes: Sequence[str], rates: Rates | None = None
+    ) -> None:
+        self.topology = topology
+        self.routers = np.array([topology.routers_of[node][0] for node in nodes])
+        self._names = list(nodes)
+        channels = list(topology.channels())
+        speeds = np.array([rates(channel) if rates else 1.0 for channel in channels])
+        self.slowness = speeds.max(initial=0) / speeds
+        """By channel."""
+        self._channel = {channel[:2]: index for index, channel in enumerate(channels)}
+        self.route = cache(self._route)
+
+    @cached_property
+    def distances(self) -> NDArray[np.float32]:
+        ends = np.array(list(self._channel), dtype=np.int32).reshape(-1, 2)
+        weights = self.slowness[list(self._channel.values())]
+        graph = csr_array((weights, (ends[:, 0], ends[:, 1])), (self.topology.router_count,) * 2)
+        routers, index = np.unique(self.routers, return_inverse=True)
+        chunks = np.array_split(routers, 1 + len(routers) // 256)  # to bound the memory
+        between = np.vstack([dijkstra(graph, indices=some)[:, routers] for some in chunks])
+        found = between.astype(np.float32)[np.ix_(index, index)] + np.float32(_LEAVING_A_NODE)
+        np.fill_diagonal(found, 0)
+        for first, second in np.argwhere(np.isinf(found))[:1]:
+            raise UnavailableError(f"no route joins {self._names[first]} and {self._names[second]}")
+        return found
+
+    def _route(self, first: int, second: int) -> list[int]:
+        path = self.topology.path(int(self.routers[first]), self._names[second])
+        return [self._channel[ends] for ends in itertools.pairwise(path)]
+
+    def cost(self, traffic: Traffic, placement: Indices) -> float:
+        apart = self.distances[placement[traffic.sources], placement[traffic.destinations]]
+        return float(apart @ traffic.amounts / traffic.amounts.sum())
+
+    def loads(self, traffic: Traffic, placement: Indices) -> NDArray[np.float64]:
+        """The bytes on each channel."""
+        between: dict[tuple[int, int], float] = defaultdict(float)
+        ends = (placement[ranks].tolist() for ranks in (traffic.sources, traffic.destinations))
+        for first, second, amount in zip(*ends, traffic.amounts.tolist(), strict=True):
+            between[first, second] += amount
+        loads = [0.0] * len(self.slowness)
+        for pair, amount in between.items():
+            for channel in self.route(*pair):
+                loads[channel] += amount
+        return np.array(loads)
+
+    def score(self, traffic: Traffic, placement: Indices) -> Score:
+        cost, loads = self.cost(traffic, placement), self.loads(traffic, placement)
+        busiest = float((loads * self.slowness).max(initial=0))
+        return Score(float(loads.sum() / traffic.amounts.sum()), cost, busiest)

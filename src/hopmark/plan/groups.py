@@ -1,0 +1,104 @@
+"""Placements of groups: which nodes, the order of a grid's ranks on them, and its split."""
+
+import itertools
+import math
+from collections import defaultdict
+
+from hopmark.core.units import counted
+from hopmark.plan import strategies
+from hopmark.plan.slots import Group, Slot, require_cores
+from hopmark.spec.groups import ACROSS_SWITCHES, GRID_DIMENSIONS, WITHIN_SWITCH, extents_of
+from hopmark.store.plans import Placement
+from hopmark.store.stored import Axes
+from hopmark.topology.allocation import Allocation, fragments
+from hopmark.topology.graph import UnavailableError
+from hopmark.topology.torus import Torus
+
+
+def completed(placement: Placement) -> Placement:
+    """With its defaults spelt out, and no seed unless something is drawn."""
+    changes: dict[str, object] = {"seed": None}
+    if placement.grid:
+        ranks = math.prod(extents_of(placement.grid))
+        changes |= {"ranks": ranks, "mapping": placement.mapping or "cart"}
+    if placement.mapping == "random" or placement.allocation == "fragmented":
+        changes["seed"] = 1 if placement.seed is None else placement.seed
+    return placement.model_copy(update=changes)
+
+
+def describe_split(split: str) -> str:
+    return split if "-" in split else f"{split.upper()} {'rows' if len(split) == 1 else 'planes'}"
+
+
+def describe(placement: Placement) -> str:
+    words = [
+        placement.grid or counted(placement.ranks or 0, "rank"),
+        f"{placement.per_node} a node",
+    ]
+    words += [describe_split(placement.split)] if placement.split else []
+    words += filter(None, (placement.mapping, placement.allocation))
+    return ", ".join(words + [f"seed {placement.seed}"] * (placement.seed is not None))
+
+
+def columns(placement: Placement) -> Axes:
+    named = {"ranks", "per_node", "grid", "split", "mapping", "seed"}
+    found: Axes = placement.model_dump(include=named, exclude_none=True)
+    return found | ({"allocated": placement.allocation} if placement.allocation else {})
+
+
+def resolve(placement: Placement, allocation: Allocation, arranged: bool) -> list[Group]:
+    assert placement.ranks
+    per_node = min(placement.per_node, placement.ranks)
+    require_cores(per_node, allocation)
+    allocation.require(count := -(-placement.ranks // per_node))
+    nodes = sorted(_nodes(placement, allocation, count), key=allocation.position.__getitem__)
+    slots = [Slot(node, core) for node in nodes for core in range(per_node)][: placement.ranks]
+    if placement.split in (WITHIN_SWITCH, ACROSS_SWITCHES):
+        return _by_switch(slots, allocation, placement.split)
+    ranked = strategies.arrange(placement, slots, allocation, arranged)
+    if not placement.split:
+        return [tuple(ranked)]
+    kept = [d for d, name in enumerate(GRID_DIMENSIONS) if name not in placement.split]
+    places = itertools.product(*map(range, extents_of(placement.grid)))
+    key = {
+        s: tuple(at[d] for d in kept if d < len(at)) for s, at in zip(ranked, places, strict=True)
+    }
+    # As MPI_Comm_split would, each row or plane keeps the system's order.
+    groups: dict[tuple[int, ...], list[Slot]] = defaultdict(list)
+    for slot in slots:
+        groups[key[slot]].append(slot)
+    return list(map(tuple, groups.values()))
+
+
+def _nodes(placement: Placement, allocation: Allocation, count: int) -> list[str]:
+    asked = placement.allocation
+    if asked and not allocation.chosen_freely:
+        raise UnavailableError("on a real machine, the scheduler chooses the allocation")
+    if asked == "fragmented":
+        return fragments(allocation.ordered, count, placement.seed or 0)
+    if asked == "zigzag" and not allocation.zigzags:
+        raise UnavailableError("the machine's topology has no bricks to zigzag through")
+    on_torus = bool(placement.grid) and isinstance(allocation.topology, Torus)
+    if (
+        on_torus
+        and asked != "zigzag"
+        and (allocation.chosen_freely or placement.mapping == "matched")
+    ):
+        shape = strategies.block_shape(placement)
+        return allocation.grid.block(shape, allocation.ordered, allocation.members)
+    return list(allocation.ordered[:count])
+
+
+def _by_switch(slots: list[Slot], allocation: Allocation, split: str) -> list[Group]:
+    """Groups across switches have the sizes of those within, so that the two can be compared."""
+    topology = allocation.known_topology([slot.node for slot in slots])
+    within: dict[int, list[Slot]] = defaultdict(list)
+    for slot in slots:
+        within[topology.routers_of[slot.node][0]].append(slot)
+    groups = [tuple(group) for group in within.values() if len(group) > 1]
+    if not groups or (split == ACROSS_SWITCHES and len(groups) < 2):
+        raise UnavailableError(f"too few switches hold two of the {len(slots)} ranks")
+    if split == WITHIN_SWITCH:
+        return groups
+    dealt = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*groups)))
+    return [tuple(itertools.islice(dealt, len(group))) for group in groups]

@@ -1,0 +1,65 @@
+"""Placements of pairs of ranks."""
+
+from collections.abc import Callable
+
+from hopmark.core.units import counted
+from hopmark.plan.slots import Group, Slot, require_cores
+from hopmark.spec.pairs import WITHIN_NODE
+from hopmark.store.plans import Placement
+from hopmark.store.stored import Axes
+from hopmark.topology.allocation import Allocation
+
+_PARTNER: dict[str, Callable[[int, int], int]] = {
+    "xor": lambda rank, ranks: rank ^ (ranks - 1),
+    "halves": lambda rank, ranks: (rank + ranks // 2) % ranks,
+    "neighbours": lambda rank, ranks: rank ^ 1,
+}
+
+
+def describe(placement: Placement) -> str:
+    if placement.pattern:
+        return f"{placement.pattern} of {placement.ranks} ranks, {placement.per_node} a node"
+    if placement.given:
+        pairs = " ".join(f"{a}-{b}" for a, b in placement.given)
+        return f"ranks {pairs}, {placement.per_node} a node"
+    words = placement.place or counted(placement.hops or 0, "hop")
+    words += f" along {placement.along}" if placement.along else ""
+    words += f", {placement.count} pairs" * (placement.count > 1)
+    return words + (f", {counted(placement.paths, 'path')}" if placement.paths else "")
+
+
+def columns(placement: Placement) -> Axes:
+    named = {"hops", "along", "paths", "pattern", "ranks"}
+    found: Axes = placement.model_dump(include=named, exclude_none=True)
+    if placement.pattern or placement.given:
+        found["per_node"] = placement.per_node
+    return found | {"pair_count": len(_abstract(placement))}
+
+
+def resolve(placement: Placement, allocation: Allocation, arranged: bool) -> list[Group]:
+    pairs = _abstract(placement)
+    if placement.hops is not None:
+        nodes = allocation.nodes_apart(placement.hops, placement.along, placement.paths or 1)
+    else:
+        allocation.require(needed := 1 + max(node for pair in pairs for node, _ in pair))
+        nodes = list(allocation.nodes[:needed])
+    require_cores(1 + max(core for pair in pairs for _, core in pair), allocation)
+    return [tuple(Slot(nodes[node], core) for node, core in pair) for pair in pairs]
+
+
+def _abstract(placement: Placement) -> list[list[tuple[int, int]]]:
+    """Each pair's ranks, as the index of a node and of a core on it."""
+    if placement.pattern or placement.given:
+        return [[divmod(r, placement.per_node) for r in pair] for pair in _rank_pairs(placement)]
+    if placement.place == WITHIN_NODE:
+        return [[(0, 2 * pair), (0, 2 * pair + 1)] for pair in range(placement.count)]
+    paths = range(placement.paths or 1)
+    return [[(2 * p, core), (2 * p + 1, core)] for p in paths for core in range(placement.count)]
+
+
+def _rank_pairs(placement: Placement) -> list[tuple[int, int]]:
+    if placement.given:
+        return list(placement.given)
+    assert placement.pattern and placement.ranks
+    partners = (_PARTNER[placement.pattern](r, placement.ranks) for r in range(placement.ranks))
+    return [(rank, partner) for rank, partner in enumerate(partners) if rank < partner]

@@ -1,0 +1,86 @@
+"""The ways to map a grid. Each orders slots by rank, the grid's last dimension varying fastest."""
+
+import itertools
+import math
+import random
+from collections.abc import Callable
+
+from hopmark.mapping.tiles import tiles
+from hopmark.plan.slots import Slot
+from hopmark.spec.groups import extents_of
+from hopmark.store.plans import Placement
+from hopmark.topology.allocation import Allocation
+from hopmark.topology.graph import UnavailableError
+
+
+def arrange(
+    placement: Placement, slots: list[Slot], allocation: Allocation, arranged: bool
+) -> list[Slot]:
+    """`slots` are in the system's order. Unless `arranged`, a dear search is left out."""
+    if placement.mapping == "optimised":
+        allocation.known_topology([slot.node for slot in slots])
+        if not arranged:
+            return slots
+    return _STRATEGIES[placement.mapping or "cart"](placement, slots, allocation)
+
+
+def _node_tile(placement: Placement) -> tuple[int, ...]:
+    for tile in tiles(extents_of(placement.grid), min(placement.per_node, placement.ranks or 1)):
+        return tile
+    raise UnavailableError(f"{placement.per_node} ranks a node do not tile {placement.grid}")
+
+
+def block_shape(placement: Placement) -> list[int]:
+    """In nodes."""
+    return list(map(int.__floordiv__, extents_of(placement.grid), _node_tile(placement)))
+
+
+def _plain(placement: Placement, slots: list[Slot], allocation: Allocation) -> list[Slot]:
+    """The system's order runs along the first dimension."""
+    grid = extents_of(placement.grid)
+    strides = [math.prod(grid[:d]) for d in range(len(grid))]
+    return [
+        slots[sum(map(int.__mul__, at, strides))] for at in itertools.product(*map(range, grid))
+    ]
+
+
+def _matched(placement: Placement, slots: list[Slot], allocation: Allocation) -> list[Slot]:
+    nodes, shape, tile = (
+        dict.fromkeys(s.node for s in slots),
+        block_shape(placement),
+        _node_tile(placement),
+    )
+    block = allocation.grid.block(shape, nodes, nodes)
+    node_at = dict(zip(itertools.product(*map(range, shape)), block, strict=True))
+    core_at = {at: core for core, at in enumerate(itertools.product(*map(range, tile)))}
+    places = itertools.product(*map(range, extents_of(placement.grid)))
+    halves = (zip(*map(divmod, at, tile), strict=True) for at in places)
+    return [Slot(node_at[outer], core_at[inner]) for outer, inner in halves]
+
+
+def _random(placement: Placement, slots: list[Slot], allocation: Allocation) -> list[Slot]:
+    return random.Random(placement.seed).sample(slots, len(slots))
+
+
+def _optimised(placement: Placement, slots: list[Slot], allocation: Allocation) -> list[Slot]:
+    # Planning must stay quick, and these import NumPy and SciPy.
+    import numpy as np
+
+    from hopmark.mapping.network import Network
+    from hopmark.mapping.optimise import optimise
+    from hopmark.mapping.traffic import of_grid
+
+    index = {node: n for n, node in enumerate(dict.fromkeys(slot.node for slot in slots))}
+    network = Network(allocation.known_topology(), list(index), allocation.link_rates)
+    given = np.array([index[slot.node] for slot in slots])
+    found = optimise(network, of_grid(extents_of(placement.grid), periodic=True), given)
+    return [slots[n] for n in np.argsort(np.argsort(found, kind="stable"))]
+
+
+_STRATEGIES: dict[str, Callable[[Placement, list[Slot], Allocation], list[Slot]]] = {
+    "plain": _plain,
+    "cart": lambda placement, slots, allocation: slots,  # the benchmark lets MPI reorder them
+    "matched": _matched,
+    "optimised": _optimised,
+    "random": _random,
+}

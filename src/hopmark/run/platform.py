@@ -1,0 +1,73 @@
+"""A machine file, as the lines that simulators/platform/fabric.cpp reads."""
+
+from collections.abc import Iterator
+
+from hopmark.plan.slots import Slot
+from hopmark.spec.machine import Machine, given
+
+_CACHE_LINE_BYTES = 64
+
+
+def host_name(slot: Slot) -> str:
+    """SimGrid gets a host for each rank."""
+    return f"{slot.node}@{slot.core}"
+
+
+def rank_lines(machine: Machine, slots: list[Slot], nic: int | None) -> Iterator[str]:
+    """Unless one NIC is asked for, a node's ranks are dealt round them."""
+    topology = machine.topology.built
+    used = [(s.node, s.core % machine.nics if nic is None else nic) for s in slots]
+    index = {port: n for n, port in enumerate(dict.fromkeys(used))}
+    for node, number in index:
+        rate = machine.nic_rate(node, number)
+        yield f"nic {topology.node_numbers[node]} {topology.router_of(node, number)} {rate!r}"
+    for slot, port in zip(slots, used, strict=True):
+        yield f"rank {host_name(slot)} {index[port]}"
+
+
+def machine_lines(machine: Machine) -> Iterator[str]:
+    topology, network = machine.topology.built, machine.network
+    yield from (f"set {name} {float(value)!r}" for name, value in _settings(machine).items())
+    for within_node, protocols in enumerate((machine.mpi.between_nodes, machine.mpi.within_node)):
+        for p in given(protocols, []):
+            times = f"{p.latency!r} {p.rate!r} {p.overhead!r} {p.stream_rate!r}"
+            yield f"protocol {within_node} {p.least_size} {times}"
+
+    yield f"routers {topology.router_count}"
+    for name, links in network.links.items():
+        yield f"class {network.hop_latency.value!r} {topology.spread.get(name, 0)}"
+        steps = given(links.efficiency_by_hops, {})
+        yield from (f"efficiency {hops} {share!r}" for hops, share in steps.items())
+    index = {name: n for n, name in enumerate(network.links)}
+    for channel in topology.channels():
+        ends = f"{channel.source} {channel.destination}"
+        yield f"channel {ends} {index[channel.link_class]} {machine.channel_rate(channel)!r}"
+
+
+def _settings(machine: Machine) -> dict[str, float]:
+    """The simulator takes one that is 0 or absent for no cost and no limit."""
+    node, mpi, noise = machine.node, machine.mpi, machine.noise
+    overheads_s = 2 * mpi.overhead.value
+    settings = {
+        "memory_bytes_per_s": node.memory_rate.value,
+        "memory_latency_s": node.memory_latency.value - overheads_s,
+        "copy_bytes_per_s": given(node.copy_rate, node.memory_rate.value),
+        "cache_line_bytes": given(node.cache_line, _CACHE_LINE_BYTES),
+        "remote_bytes_per_s": given(node.remote_rate, 0),
+        "port_bytes_per_s": given(machine.network.port_rate, 0),
+        "nic_latency_s": mpi.latency.value - overheads_s,
+        "overhead_s": mpi.overhead.value + given(mpi.added_latency, 0) / 2,
+        "eager_limit_bytes": mpi.eager_limit.value,
+    }
+    for name, protocols in (("between", mpi.between_nodes), ("within", mpi.within_node)):
+        streams = [protocol.stream_rate for protocol in given(protocols, [])]
+        hardware = node.memory_rate if name == "within" else node.injection_rate
+        peak = min(max(streams), hardware.value) if streams else given(mpi.rate, 0)
+        settings[f"mpi_{name}_bytes_per_s"] = peak
+    if noise:
+        settings["pair_spread"] = given(noise.pair, 0)
+    if noise and noise.os:
+        every_s, lasts_s, in_step = dict(noise.os.value).values()
+        settings |= {"interrupt_every_s": every_s, "interrupt_lasts_s": lasts_s}
+        settings["interrupts_in_step"] = in_step
+    return settings

@@ -1,0 +1,49 @@
+"""Parts of a simulated machine that are slower than they should be."""
+
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from hopmark.core.errors import BadValueError, unknown
+from hopmark.spec.base import Share, Spec, whole
+from hopmark.topology.graph import Channel, Topology
+
+
+class Fault(Spec):
+    node: str | None = None
+    nic: Annotated[int, BeforeValidator(whole(0, 63))] | None = None
+    """Of that node. Without it, all are slow."""
+    link: tuple[str, str] | None = None
+    switch: str | None = None
+    """Every port of it is slow, those of its nodes too."""
+    share: Share
+
+    @model_validator(mode="after")
+    def _one_part(self) -> Self:
+        if sum(part is not None for part in (self.node, self.link, self.switch)) != 1:
+            raise ValueError("give exactly one of: node, link, switch.")
+        if self.nic is not None and not self.node:
+            raise BadValueError("this needs 'node', the one that the NIC is in.", "nic")
+        return self
+
+    def check(self, topology: Topology, nics: int) -> None:
+        if self.node and self.node not in topology.routers_of:
+            raise BadValueError(unknown("node", self.node, topology.routers_of), "node")
+        if (self.nic or 0) >= nics:
+            raise BadValueError(f"a node's NICs are numbered up to {nics - 1}.", "nic")
+        names = set(map(topology.router_name, range(topology.router_count)))
+        for name in filter(None, self.link or [self.switch]):
+            if name not in names:
+                raise BadValueError(
+                    unknown("switch", name, names), "link" if self.link else "switch"
+                )
+        if self.link and not any(self.slows_channel(topology, c) for c in topology.channels()):
+            raise BadValueError("no link joins these two. Name neighbours.", "link")
+
+    def slows_channel(self, topology: Topology, channel: Channel) -> bool:
+        ends = set(map(topology.router_name, channel[:2]))
+        return self.switch in ends or set(self.link or ()) == ends
+
+    def slows_nic(self, topology: Topology, node: str, nic: int) -> bool:
+        switch = topology.router_name(topology.router_of(node, nic))
+        return self.switch == switch or (self.node == node and self.nic in (None, nic))

@@ -1,0 +1,74 @@
+"""The nodes of a torus by their coordinates, and the order in which its scheduler hands them out."""
+
+import itertools
+from collections.abc import Container, Iterable, Sequence
+
+from hopmark.topology.graph import Topology, UnavailableError
+from hopmark.topology.torus import Torus
+
+Place = tuple[int, ...]
+
+
+class NodeGrid:
+    """The nodes of one router count as neighbours along the torus's `nodes_along`."""
+
+    def __init__(self, topology: Topology | None) -> None:
+        if not isinstance(topology, Torus):
+            raise UnavailableError("the target is no torus or mesh, so its nodes form no block")
+        self.torus = torus = topology
+        self._axis = axis = torus.dimensions.index(torus.nodes_along)
+        by_router = torus.nodes_by_router(list(torus.routers_of))
+        self._depth = max(map(len, by_router.values()))
+        self.extents = [e * (self._depth if d == axis else 1) for d, e in enumerate(torus.extents)]
+        self.place_of: dict[str, Place] = {}
+        for router, nodes in by_router.items():
+            at = torus.coordinates(router)
+            for slot, node in enumerate(nodes):
+                self.place_of[node] = (*at[:axis], at[axis] * self._depth + slot, *at[axis + 1 :])
+        self._node_at = {place: node for node, place in self.place_of.items()}
+
+    def moved(self, node: str, offset: Sequence[int]) -> str | None:
+        ends = zip(self.place_of[node], offset, self.extents, strict=True)
+        wrap = self.torus.wrap
+        return self._node_at.get(tuple((at + by) % n if wrap else at + by for at, by, n in ends))
+
+    def beside(self, node: str, along: str, steps: int) -> str | None:
+        """So many nodes to the side of a path that runs along a dimension."""
+        others = [d for d, name in enumerate(self.torus.dimensions) if name != along]
+        side = self._axis if self._axis in others else next(iter(others), None)
+        offset = [steps * (d == side) for d in range(len(self.extents))]
+        return None if side is None and steps else self.moved(node, offset)
+
+    def block(
+        self, shape: Sequence[int], corners: Iterable[str], among: Container[str]
+    ) -> list[str]:
+        """The first block of a shape, with its last dimension varying fastest."""
+        padded = [*shape, *[1] * (len(self.extents) - len(shape))]
+        fits = len(padded) == len(self.extents) and all(map(int.__le__, padded, self.extents))
+        for corner in (node for node in corners if node in self.place_of) if fits else ():
+            nodes = (self.moved(corner, by) for by in itertools.product(*map(range, padded)))
+            found = list(itertools.takewhile(lambda node: node in among, nodes))
+            if found and found[-1] == self.moved(corner, [n - 1 for n in padded]):
+                return list(map(str, found))
+        raise UnavailableError(f"no block of {'x'.join(map(str, shape))} nodes is to be had")
+
+    def zigzag_key(self, node: str) -> tuple[int, ...]:
+        """Back and forth through the torus's bricks, and back and forth within each."""
+        at = self.torus.coordinates(self.torus.routers_of[node][0])
+        bricks = self.torus.bricks
+        counts = [
+            -(-extent // side) for extent, side in zip(self.torus.extents, bricks, strict=True)
+        ]
+        outer, inner = zip(*map(divmod, at, bricks), strict=True)
+        return (
+            _serpentine(outer, counts),
+            _serpentine(inner, bricks),
+            self.place_of[node][self._axis],
+        )
+
+
+def _serpentine(place: Sequence[int], extents: Sequence[int]) -> int:
+    index = 0
+    for at, extent in zip(place, extents, strict=True):
+        index = index * extent + (extent - 1 - at if index % 2 else at)
+    return index
