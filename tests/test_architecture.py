@@ -9,6 +9,7 @@ ORDER = [
     "store",
     "spec",
     "mapping",
+    "scan",
     "plan",
     "build",
     "run",

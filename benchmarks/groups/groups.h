@@ -4,7 +4,7 @@
 
 #include "hopmark.h"
 
-extern const hm_loop alltoall, allgather, halo;
+extern const hm_loop alltoall, allgather, allreduce, halo, congestion, quanta;
 
 /* True if each rank's message is in its place, and came from that offset of its `send` buffer. */
 static inline bool received_from_all(const hm_point *p, size_t offset) {

@@ -25,7 +25,7 @@ typedef struct {
 
 /* Only doubles, so that it travels as an array of them. */
 typedef struct {
-    double median_s, min_s, p99_s;
+    double median_s, min_s, p99_s, mean_s, max_s;
     double samples, batch;
     double group; /* negative on a rank whose clock does not count */
     double corrupt;
@@ -41,8 +41,7 @@ bool hm_next_request(char **text, const hm_loop *const *loops, hm_request *reque
 /* timing.c */
 double hm_timer_resolution(void);
 void hm_align(MPI_Comm comm);
-hm_result hm_time(const hm_loop *loop, const hm_point *point, MPI_Comm active,
-                  const hm_options *options, double resolution_s);
+hm_result hm_time(const hm_loop *loop, const hm_point *point, const hm_options *options, double resolution_s);
 
 /* payload.c */
 void hm_attach_buffers(const hm_loop *loop, hm_point *point, bool shared);
@@ -51,6 +50,9 @@ bool hm_check(const hm_loop *loop, hm_point point);
 
 /* identity.c */
 void hm_print_identity(double resolution_s);
+
+/* rollcall.c */
+void hm_answer_roll_calls(void);
 
 /* output.c */
 #define HM_PREFIX "hopmark: "

@@ -14,6 +14,7 @@ static hm_result measure(const hm_request *request, const hm_options *options,
         return (hm_result){.group = -1};
 
     hm_point point = {
+        .timed = active,
         .rank = request->rank_in_group,
         .size_bytes = request->size_bytes,
         .window = request->window,
@@ -26,12 +27,18 @@ static hm_result measure(const hm_request *request, const hm_options *options,
 
     if (loop->prepare)
         loop->prepare(&point);
-    hm_result result = hm_time(loop, &point, active, options, resolution_s);
-    result.group = point.rank == 0 || loop->collective ? request->group : -1;
-    hm_align(active); /* no group checks or tidies up while another is timed */
+    hm_result result = {.group = -1};
+    if (point.timed != MPI_COMM_NULL) {
+        result = hm_time(loop, &point, options, resolution_s);
+        bool counts = point.rank == 0 || loop->collective || loop->every_clock_counts;
+        result.group = counts ? request->group : -1;
+    }
     if (loop->release)
         loop->release(&point);
-    result.corrupt = options->check && !hm_check(loop, point);
+    if (options->check && loop->arrived) {
+        hm_align(active); /* no group checks while another is timed */
+        result.corrupt = !hm_check(loop, point);
+    }
 
     free(point.requests);
     MPI_Comm_free(&point.comm);
@@ -43,6 +50,9 @@ static hm_result measure(const hm_request *request, const hm_options *options,
 int hm_main(int argc, char **argv, const hm_loop *const *loops) {
     enum { DOUBLES = sizeof(hm_result) / sizeof(double) };
     int rank, ranks, started;
+#ifndef HOPMARK_SIMULATED
+    hm_answer_roll_calls();
+#endif
     MPI_Initialized(&started); /* by another paradigm's runtime, which will also end it */
     if (!started)
         MPI_Init(&argc, &argv);
@@ -61,7 +71,7 @@ int hm_main(int argc, char **argv, const hm_loop *const *loops) {
         hm_result result = measure(&request, &options, resolution_s);
         MPI_Gather(&result, DOUBLES, MPI_DOUBLE, by_rank, DOUBLES, MPI_DOUBLE, 0, MPI_COMM_WORLD);
         if (rank == 0)
-            hm_print_result(&request, by_rank, ranks, options.check);
+            hm_print_result(&request, by_rank, ranks, options.check && request.loop->arrived);
         /* No rank starts a point before the last result is out. So after a crash or a hang, the
          * first point without a result is the one to blame. */
         hm_align(MPI_COMM_WORLD);

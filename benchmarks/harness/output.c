@@ -18,7 +18,7 @@ void hm_print_string(const char *text) {
 
 /* A group's times, over the ranks whose clocks count. */
 typedef struct {
-    hm_result all; /* its median is their sum */
+    hm_result all; /* its median and mean are their sums */
     double slowest_s;
     int clocks;
 } group_times;
@@ -28,6 +28,8 @@ static void add_clock(group_times *group, const hm_result *rank) {
         group->all = *rank;
     } else {
         group->all.median_s += rank->median_s;
+        group->all.mean_s += rank->mean_s;
+        group->all.max_s = fmax(group->all.max_s, rank->max_s);
         group->all.min_s = fmin(group->all.min_s, rank->min_s);
         group->all.p99_s = fmax(group->all.p99_s, rank->p99_s);
     }
@@ -51,6 +53,7 @@ void hm_print_result(const hm_request *request, const hm_result *by_rank, int ra
         printf("%s{\"median_s\":%.7g,\"min_s\":%.7g,\"p99_s\":%.7g,\"samples\":%.0f,\"batch\":%.0f",
                g ? "," : "", group->all.median_s / group->clocks, group->all.min_s,
                group->all.p99_s, group->all.samples, group->all.batch);
+        printf(",\"mean_s\":%.7g,\"max_s\":%.7g", group->all.mean_s / group->clocks, group->all.max_s);
         if (group->clocks > 1)
             printf(",\"slowest_s\":%.7g", group->slowest_s);
         putchar('}');

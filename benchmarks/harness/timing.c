@@ -53,7 +53,7 @@ static double elapsed(const hm_loop *loop, const hm_point *point, long count) {
 
 /* Runs rounds of doubling length, all groups in step, and returns an iteration's time. It takes
  * the quickest round that the timer could resolve, so one interruption does not spoil it. */
-static double warm_up(const hm_loop *loop, const hm_point *point, MPI_Comm active, double least_s,
+static double warm_up(const hm_loop *loop, const hm_point *point, double least_s,
                       double enough_s) {
     double iteration_s = INFINITY;
     loop->iterate(point, 1); /* makes connections and faults pages in */
@@ -62,7 +62,7 @@ static double warm_up(const hm_loop *loop, const hm_point *point, MPI_Comm activ
         if (round_s >= least_s)
             iteration_s = fmin(iteration_s, round_s / (double)count);
         long mine = point->rank == 0 && round_s < fmax(least_s, enough_s);
-        MPI_Allreduce(&mine, &more, 1, MPI_LONG, MPI_MAX, active);
+        MPI_Allreduce(&mine, &more, 1, MPI_LONG, MPI_MAX, point->timed);
     }
     MPI_Bcast(&iteration_s, 1, MPI_DOUBLE, 0, point->comm);
     return iteration_s;
@@ -77,17 +77,16 @@ typedef struct {
     long count, batch;
 } sampling;
 
-static sampling choose_sampling(const hm_loop *loop, const hm_point *point, MPI_Comm active,
-                                const hm_options *options, double resolution_s) {
+static sampling choose_sampling(const hm_loop *loop, const hm_point *point, const hm_options *options, double resolution_s) {
 #ifdef HOPMARK_SIMULATED
     /* Nothing is cold, and with no budget to fill there is nothing to estimate. */
     if (loop->collective && options->budget_s == 0)
         return (sampling){options->min_samples, 1};
 #endif
     double least_s = TICKS_PER_SAMPLE * resolution_s;
-    double iteration_s = warm_up(loop, point, active, least_s, WARM_UP_SHARE * options->budget_s);
+    double iteration_s = warm_up(loop, point, least_s, WARM_UP_SHARE * options->budget_s);
     if (loop->collective) /* all groups keep in step */
-        MPI_Allreduce(MPI_IN_PLACE, &iteration_s, 1, MPI_DOUBLE, MPI_MAX, active);
+        MPI_Allreduce(MPI_IN_PLACE, &iteration_s, 1, MPI_DOUBLE, MPI_MAX, point->timed);
     long batch = (long)fmax(1, ceil(least_s / iteration_s));
     /* When both ranks send at once, one can run a message ahead, and iterations then alternate
      * between short and long. A median of those would be one or the other. */
@@ -98,13 +97,12 @@ static sampling choose_sampling(const hm_loop *loop, const hm_point *point, MPI_
     /* Groups run for the same time, not the same count: a quick group that stopped early would
      * leave a slow one an empty network. */
     double mine_s = fmax(options->budget_s, (double)options->min_samples * sample_s), duration_s;
-    MPI_Allreduce(&mine_s, &duration_s, 1, MPI_DOUBLE, MPI_MAX, active);
+    MPI_Allreduce(&mine_s, &duration_s, 1, MPI_DOUBLE, MPI_MAX, point->timed);
     return (sampling){lround(fmin(duration_s / sample_s, MAX_SAMPLES)), batch};
 }
 
-hm_result hm_time(const hm_loop *loop, const hm_point *point, MPI_Comm active,
-                  const hm_options *options, double resolution_s) {
-    sampling chosen = choose_sampling(loop, point, active, options, resolution_s);
+hm_result hm_time(const hm_loop *loop, const hm_point *point, const hm_options *options, double resolution_s) {
+    sampling chosen = choose_sampling(loop, point, options, resolution_s);
     long count = chosen.count, batch = chosen.batch;
     double *samples = hm_allocate((size_t)count * sizeof *samples);
     double messages = (double)batch * loop->legs * point->window;
@@ -113,12 +111,17 @@ hm_result hm_time(const hm_loop *loop, const hm_point *point, MPI_Comm active,
         loop->iterate(point, 1); /* ranks leave a collective at different times; this realigns */
     for (long i = 0; i < count; i++) {
         if (loop->collective)
-            hm_align(active);
+            hm_align(point->timed);
         samples[i] = elapsed(loop, point, batch) / messages;
     }
 
     qsort(samples, (size_t)count, sizeof *samples, ascending);
+    double sum_s = 0;
+    for (long i = 0; i < count; i++)
+        sum_s += samples[i];
     hm_result result = {
+        .mean_s = sum_s / (double)count,
+        .max_s = samples[count - 1],
         .median_s = (samples[(count - 1) / 2] + samples[count / 2]) / 2,
         .min_s = samples[0],
         .p99_s = samples[(99 * count + 99) / 100 - 1], /* nearest rank */

@@ -1,7 +1,7 @@
 # Run one job's ReFrame session. Its records are no outputs, so no clean-up deletes them.
 rule measure:
     input:
-        flow.builds_for,
+        flow.needed_by,
     output:
         touch(flow.output("job-{job}")),
     # A real measurement on this machine takes every core, so that no other job runs beside it.

@@ -103,19 +103,19 @@ def reorder_library(target: options.Target = "localhost") -> None:
 
 def _in_words(score: "Score", traffic: "Traffic") -> str:
     if traffic.grid:
-        return f"{score.hops:.2f} hops between neighbours; {score.busiest:.4g} messages on the busiest link"
-    hop_bytes = score.hops * traffic.amounts.sum()
-    return f"{hop_bytes:.4g} hop-bytes ({score.hops:.2f} hops a byte); {score.busiest:.4g} B on the busiest link"
+        hops, unit = f"{score.hops:.2f} hops between neighbours", "messages"
+    else:
+        hop_bytes = score.hops * traffic.amounts.sum()
+        hops, unit = f"{hop_bytes:.4g} hop-bytes, {score.hops:.2f} hops a byte", "B"
+    return f"{hops}; {score.busiest:.4g} {unit} on the busiest link"
 
 
 def _nodes(listed: str | None, topology: "Topology") -> list[str]:
-    from hopmark.core.files import read_text
     from hopmark.plan.resources import allocated_nodes
-    from hopmark.topology.hostlist import expand
+    from hopmark.topology.hostlist import read_hosts
 
-    text = read_text(Path(listed[1:])) if listed and listed.startswith("@") else listed
     try:
-        names = allocated_nodes() if text is None else expand(",".join(text.split()))
+        names = read_hosts(listed) if listed else allocated_nodes()
     except ValueError as error:
         raise InputError(f"--nodes: {error}") from None
     if not 0 < len(names) <= _MOST_NODES:

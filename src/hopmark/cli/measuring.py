@@ -19,6 +19,7 @@ def plan(
     oversubscribe: options.Oversubscribe = False,
     rebuild: options.Rebuild = False,
     results: options.ResultsFolder = None,
+    nodes: options.Nodes = None,
     points: Annotated[bool, typer.Option("--points", help="Print every point, as CSV.")] = False,
 ) -> None:
     """Show the points, jobs and nodes of a run. Nothing runs and nothing is written."""
@@ -35,6 +36,7 @@ def plan(
         oversubscribe=oversubscribe,
         rebuild=rebuild,
         results=results,
+        nodes=nodes,
     )
     plans = make_plans(request)
     catalogue.checked_definitions(request.workspace, plans)
@@ -52,6 +54,8 @@ def run(
     oversubscribe: options.Oversubscribe = False,
     rebuild: options.Rebuild = False,
     results: options.ResultsFolder = None,
+    nodes: options.Nodes = None,
+    deadline: options.Deadline = None,
     cores: Annotated[
         int | None, typer.Option(min=1, help="For builds, simulations and reports. [default: all]")
     ] = None,
@@ -65,6 +69,8 @@ def run(
         oversubscribe=oversubscribe,
         rebuild=rebuild,
         results=results,
+        nodes=nodes,
+        deadline=deadline,
     )
     os.execv(sys.executable, workflow_command(given, cores))
 

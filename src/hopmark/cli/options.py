@@ -26,12 +26,18 @@ Rebuild = Annotated[
     typer.Option("--rebuild", help="Compile afresh for this label; the old binaries are kept."),
 ]
 ResultsFolder = Annotated[Path | None, typer.Option("--results", help="The folder for all output.")]
+Nodes = Annotated[str | None, typer.Option(metavar="HOSTLIST", help="Use only these; or @FILE.")]
+Deadline = Annotated[
+    str | None, typer.Option(help="End by then, with partial verdicts: 90min, or 18:30.")
+]
 Extents = Annotated[str | None, typer.Option(help="Of a torus, as in 17x8x24. [default: inferred]")]
 
 
 def overrides(**given: Any) -> dict[str, str]:
     """The options that were given, as config keys. Paths become absolute."""
     found = {key: str(value) for key, value in given.items() if value not in (None, False)}
+    if found.get("nodes", "").startswith("@"):
+        found["nodes"] = f"@{Path(found['nodes'][1:]).absolute()}"
     for key in found.keys() & {"target", "study", "results"}:
         names = [found[key]] if key == "results" else found[key].split(",")
         found[key] = ",".join(

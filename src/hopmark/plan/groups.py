@@ -1,7 +1,6 @@
 """Placements of groups: which nodes, the order of a grid's ranks on them, and its split."""
 
 import itertools
-import math
 from collections import defaultdict
 
 from hopmark.core.units import counted
@@ -15,24 +14,14 @@ from hopmark.topology.graph import UnavailableError
 from hopmark.topology.torus import Torus
 
 
-def completed(placement: Placement) -> Placement:
-    """With its defaults spelt out, and no seed unless something is drawn."""
-    changes: dict[str, object] = {"seed": None}
-    if placement.grid:
-        ranks = math.prod(extents_of(placement.grid))
-        changes |= {"ranks": ranks, "mapping": placement.mapping or "cart"}
-    if placement.mapping == "random" or placement.allocation == "fragmented":
-        changes["seed"] = 1 if placement.seed is None else placement.seed
-    return placement.model_copy(update=changes)
-
-
 def describe_split(split: str) -> str:
     return split if "-" in split else f"{split.upper()} {'rows' if len(split) == 1 else 'planes'}"
 
 
 def describe(placement: Placement) -> str:
+    ranks = "all ranks" if placement.on_all_nodes else counted(placement.ranks or 0, "rank")
     words = [
-        placement.grid or counted(placement.ranks or 0, "rank"),
+        placement.grid or ranks,
         f"{placement.per_node} a node",
     ]
     words += [describe_split(placement.split)] if placement.split else []
@@ -41,7 +30,14 @@ def describe(placement: Placement) -> str:
 
 
 def columns(placement: Placement) -> Axes:
-    named = {"ranks", "per_node", "grid", "split", "mapping", "seed"}
+    named = {
+        "per_node",
+        "grid",
+        "split",
+        "mapping",
+        "seed",
+        *["ranks"] * (not placement.on_all_nodes),
+    }
     found: Axes = placement.model_dump(include=named, exclude_none=True)
     return found | ({"allocated": placement.allocation} if placement.allocation else {})
 

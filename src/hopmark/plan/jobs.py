@@ -16,6 +16,7 @@ from hopmark.store.stored import Axes
 _START_S = 5
 _RATE_BYTES_PER_S = 1e9
 _COMMAND_POINT_S = 10
+_SCAN_S = 240
 _SESSION_S = 60
 _MARGIN = 1.5
 _FEW_NODES = 4
@@ -27,23 +28,23 @@ class _Item(NamedTuple):
     seconds: float
 
 
-def pack(plans: Iterable[Plan], results: Results) -> list[Job]:
+def pack(plans: Iterable[Plan], results: Results, until: float | None = None) -> list[Job]:
     """Few jobs for a real target, since allocations are dear; one for each simulated sweep, since
     those can run side by side. A part that two sweeps have in common is measured once."""
     groups: dict[tuple[object, ...], list[_Item]] = defaultdict(list)
     covered: dict[tuple[str, str], int] = {}
-    for plan in plans:
-        for part in plan.parts:
-            key, todo = (plan.target.name, part.key), results.unfinished(plan.id, part)
-            if max(todo, default=0) > covered.get(key, 0):
-                covered[key] = part.launches
-                # Parts within a factor of two in nodes share a job; others would leave many idle.
-                size = math.ceil(math.log2(max(part.nodes, _FEW_NODES)))
-                apart = (plan.study, part.sweep) if plan.target.simulated else (size,)
-                groups[plan.target.name, *apart].append(
-                    _Item(plan, part, len(todo) * _launch_s(part))
-                )
-    return [job for items in groups.values() for job in _within_time_limit(items)]
+    every = [(plan, part) for plan in plans for part in plan.parts]
+    for plan, part in sorted(every, key=lambda both: not both[1].essential):
+        key, todo = (plan.target.name, part.key), results.unfinished(plan.id, part)
+        if max(todo, default=0) > covered.get(key, 0):
+            covered[key] = part.launches
+            # Parts within a factor of two in nodes share a job; others would leave many idle.
+            size = math.ceil(math.log2(max(part.nodes, _FEW_NODES)))
+            size = -1 if any(p.on_all_nodes for p in part.placements.values()) else size
+            apart = (plan.study, part.sweep) if plan.target.simulated else (size,)
+            groups[plan.target.name, *apart].append(_Item(plan, part, len(todo) * _launch_s(part)))
+    jobs = (job for items in groups.values() for job in _within_time_limit(items))
+    return [job.model_copy(update={"until": until}) for job in jobs]
 
 
 def slurm_of(target: TargetInfo) -> Slurm | None:
@@ -94,6 +95,8 @@ def _launch_s(part: Part) -> float:
     window = int(part.arguments.get("window", 1))
     moved = sum(_moved_bytes(axes, window) for axes in part.points)
     starts = 1 + sum(placement.grouped for placement in part.placements.values())
+    if any(placement.scan for placement in part.placements.values()):
+        return _SCAN_S * len(part.points)
     return (
         _START_S * starts
         + 1.5 * part.timing.budget_s * len(part.points)

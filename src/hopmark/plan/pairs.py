@@ -1,5 +1,6 @@
 """Placements of pairs of ranks."""
 
+import random
 from collections.abc import Callable
 
 from hopmark.core.units import counted
@@ -18,7 +19,9 @@ _PARTNER: dict[str, Callable[[int, int], int]] = {
 
 def describe(placement: Placement) -> str:
     if placement.pattern:
-        return f"{placement.pattern} of {placement.ranks} ranks, {placement.per_node} a node"
+        ranks = "all" if placement.on_all_nodes else placement.ranks
+        seed = f", seed {placement.seed}" * (placement.seed is not None)
+        return f"{placement.pattern} of {ranks} ranks, {placement.per_node} a node{seed}"
     if placement.given:
         pairs = " ".join(f"{a}-{b}" for a, b in placement.given)
         return f"ranks {pairs}, {placement.per_node} a node"
@@ -29,11 +32,11 @@ def describe(placement: Placement) -> str:
 
 
 def columns(placement: Placement) -> Axes:
-    named = {"hops", "along", "paths", "pattern", "ranks"}
+    named = {"hops", "along", "paths", "pattern", "seed", *["ranks"] * (not placement.on_all_nodes)}
     found: Axes = placement.model_dump(include=named, exclude_none=True)
     if placement.pattern or placement.given:
         found["per_node"] = placement.per_node
-    return found | {"pair_count": len(_abstract(placement))}
+    return found if placement.on_all_nodes else found | {"pair_count": len(_abstract(placement))}
 
 
 def resolve(placement: Placement, allocation: Allocation, arranged: bool) -> list[Group]:
@@ -61,5 +64,11 @@ def _rank_pairs(placement: Placement) -> list[tuple[int, int]]:
     if placement.given:
         return list(placement.given)
     assert placement.pattern and placement.ranks
-    partners = (_PARTNER[placement.pattern](r, placement.ranks) for r in range(placement.ranks))
+    ranks = placement.ranks - placement.ranks % 2
+    if placement.pattern == "random":
+        shuffled = random.Random(placement.seed).sample(range(ranks), ranks)
+        return list(zip(shuffled[::2], shuffled[1::2], strict=True))
+    if placement.pattern == "xor":
+        ranks = 2 ** (ranks.bit_length() - 1)
+    partners = (_PARTNER[placement.pattern](r, ranks) for r in range(ranks))
     return [(rank, partner) for rank, partner in enumerate(partners) if rank < partner]

@@ -28,16 +28,20 @@ class Wish:
     variant: str | None
     points: list[tuple[Axes, Placement]]
     settings: Settings
+    essential: bool
 
 
 class PartMaker:
-    def __init__(self, target: Target, oversubscribe: bool, own_build: str | None) -> None:
+    def __init__(
+        self, target: Target, oversubscribe: bool, own_build: str | None, only_nodes: list[str]
+    ) -> None:
         """`own_build` is a label that is to have binaries of its own."""
         self._target = target
         self._site = target.definition if isinstance(target.definition, Site) else None
         self._local = bool(self._site and not self._site.slurm)
         self.oversubscribe = oversubscribe and self._local
-        self.allocation = allocation_of(target, self.oversubscribe)
+        self.allocation = allocation_of(target, self.oversubscribe, only_nodes)
+        self._only_nodes = sorted(only_nodes)
         self.variants = list(self._site.variants) if self._site else []
         self._build = cache(
             lambda variant: build_key(target.variant(variant)) + f"-{own_build}" * bool(own_build)
@@ -74,6 +78,7 @@ class PartMaker:
         identity = how | {
             "benchmark": wish.name,
             "points": runnable,
+            "nodes": self._only_nodes,
             "target": self._target.variant(variant).physics(),
             "oversubscribed": self.oversubscribe and per_node > usable_cpus(),
         }
@@ -83,6 +88,7 @@ class PartMaker:
                 "key": f"{wish.name}-{digest(identity)}",
                 "sweep": wish.sweep,
                 "variant": variant,
+                "essential": wish.essential,
                 "benchmark": benchmark.describe(wish.name),
                 "parameters": sorted(benchmark.parameters),
                 "points": runnable,
@@ -108,6 +114,9 @@ class PartMaker:
             # A simulated launch gives every sample alike, unless the OS interrupts some.
             period_s = machine.noise.os.value.every if machine.noise and machine.noise.os else 0
             samples = 3 if benchmark.takes == "pairs" else 1
+            samples = (
+                settings.min_samples if "min_samples" in settings.model_fields_set else samples
+            )
             timing |= {"budget_s": min(2 * period_s, settings.budget_s), "min_samples": samples}
         return {"program": benchmark.program, "arguments": benchmark.arguments, "timing": timing}
 
@@ -122,6 +131,14 @@ class PartMaker:
         if isinstance(benchmark, HarnessBenchmark):
             if benchmark.takes == "pairs" and any(len(group) != 2 for group in groups):
                 raise UnavailableError("the benchmark needs pairs, so give the sweep 'pairs'")
+            if (benchmark.takes == "scan") != bool(placement.scan):
+                raise UnavailableError(
+                    "'pairs: {scan: ...}' and the benchmark linkscan go together"
+                )
+            if min(map(len, groups)) < benchmark.least_ranks:
+                raise UnavailableError(f"the benchmark needs {benchmark.least_ranks} ranks or more")
+            if benchmark.takes == "whole group" and len(groups) > 1:
+                raise UnavailableError("the benchmark needs one group, with no 'split'")
             if benchmark.takes == "grid" and (not placement.grid or placement.split):
                 raise UnavailableError("the benchmark needs 'groups' with a whole 'grid'")
         elif benchmark.ranks not in (None, ranks):
@@ -137,6 +154,9 @@ class PartMaker:
             return f"the target has no variant {wish.variant}"
         if external and self._site is None:
             return "only Hopmark's own programs run in the simulator"
+        step = benchmark.size_step if isinstance(benchmark, HarnessBenchmark) else 1
+        if int(axes.get("size_bytes", 0)) % step:
+            return f"the benchmark's sizes are multiples of {step} B"
         gpus = any(axes[name] in p.needs_gpus for name, p in benchmark.parameters.items())
         gpus |= isinstance(benchmark, CommandBenchmark) and benchmark.needs_gpus
         if gpus and not (self._site and self._site.gpus_per_node):

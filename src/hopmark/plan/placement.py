@@ -3,16 +3,21 @@
 Each kind of placement is a module with `describe`, `columns` and `resolve`.
 """
 
+import math
+from dataclasses import replace
 from functools import lru_cache
 from typing import Protocol
 
-from hopmark.plan import groups, pairs
+from hopmark.plan import groups, pairs, scans
 from hopmark.plan.slots import Group
+from hopmark.spec.groups import extents_of
 from hopmark.spec.pairs import AVAILABLE, BETWEEN_NODES, EACH_NIC, WITHIN_NODE
 from hopmark.store.plans import Placement
 from hopmark.store.stored import Axes
 from hopmark.topology.allocation import Allocation
 from hopmark.topology.graph import UnavailableError
+
+_MOST_NODES_SIMULATED = 4096
 
 
 class _Kind(Protocol):
@@ -24,7 +29,7 @@ class _Kind(Protocol):
 
 
 def _kind(placement: Placement) -> _Kind:
-    return groups if placement.grouped else pairs
+    return scans if placement.scan else groups if placement.grouped else pairs
 
 
 def columns(placement: Placement) -> Axes:
@@ -35,10 +40,20 @@ def columns(placement: Placement) -> Axes:
     return found | {"placement": f"{words}, NIC {placement.nic}", "nic": placement.nic}
 
 
+def _completed(placement: Placement) -> Placement:
+    """With its defaults spelt out, and no seed unless something is drawn."""
+    changes: dict[str, object] = {"seed": None}
+    if placement.grid:
+        ranks = math.prod(extents_of(placement.grid))
+        changes |= {"ranks": ranks, "mapping": placement.mapping or "cart"}
+    if "random" in (placement.mapping, placement.pattern) or placement.allocation == "fragmented":
+        changes["seed"] = 1 if placement.seed is None else placement.seed
+    return placement.model_copy(update=changes)
+
+
 def offered(placement: Placement, allocation: Allocation) -> list[Placement]:
     """Itself; or each NIC, or each kind of place, that the allocation has."""
-    if placement.grouped:
-        return [groups.completed(placement)]
+    placement = _completed(placement)
     if placement.nic == EACH_NIC:
         nics = range(allocation.nics) if allocation.nics > 1 else [None]
         each = (placement.model_copy(update={"nic": nic}) for nic in nics)
@@ -68,4 +83,18 @@ def resolve(placement: Placement, allocation: Allocation, arranged: bool = True)
     """
     if (placement.nic or 0) >= allocation.nics:
         raise UnavailableError(f"the target's NICs are numbered up to {allocation.nics - 1}")
+    if placement.on_all_nodes:
+        nodes = len(allocation.nodes)
+        if allocation.chosen_freely and nodes > _MOST_NODES_SIMULATED:
+            raise UnavailableError(
+                f"{nodes:,} nodes are too many to simulate; name some with --nodes"
+            )
+        least = 2 if placement.pattern else 1
+        count = (
+            {"scan": nodes} if placement.scan else {"ranks": max(nodes * placement.per_node, least)}
+        )
+        placement, allocation = (
+            placement.model_copy(update=count),
+            replace(allocation, most_nodes=0),
+        )
     return _kind(placement).resolve(placement, allocation, arranged)

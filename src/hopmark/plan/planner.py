@@ -13,8 +13,10 @@ from hopmark.plan.parts import PartMaker, Wish
 from hopmark.spec.axes import inside
 from hopmark.spec.benchmark import AnyBenchmark, CommandBenchmark, HarnessBenchmark
 from hopmark.spec.config import Request
+from hopmark.spec.limits import Limit
 from hopmark.spec.study import SCALES, Settings, Study
 from hopmark.spec.target import Target, name_of
+from hopmark.store.columns import PLACEMENT_COLUMNS
 from hopmark.store.plans import Part, Placement, Plan
 from hopmark.store.stored import Axes
 
@@ -49,8 +51,18 @@ class Planner:
         self._request = request
         self._info = target.freeze()
         self._maker = PartMaker(
-            target, request.config.oversubscribe, request.label if request.config.rebuild else None
+            target,
+            request.config.oversubscribe,
+            request.label if request.config.rebuild else None,
+            request.config.nodes,
         )
+        self._target = target
+        topology = self._maker.allocation.topology
+        for node in request.config.nodes if topology else ():
+            if topology and node not in topology.routers_of:
+                raise InputError(
+                    f"nodes: on {target.name}, {unknown('node', node, topology.routers_of)}"
+                )
         self._benchmark = cache(self._load_benchmark)
         self._offered = cache(self._offer)
 
@@ -61,6 +73,9 @@ class Planner:
             parts = self._parts(study)
         except BadValueError as error:
             raise document.error(str(error), error.location) from None
+        limits = self._limits(study.limits, parts, document, of_study=True)
+        if self._target.document:
+            limits += self._limits(self._target.definition.limits, parts, self._target.document)
         return Plan(
             study=name_of(path),
             title=study.title or name_of(path),
@@ -70,7 +85,31 @@ class Planner:
             scale=self._request.config.scale,
             oversubscribe=self._maker.oversubscribe,
             parts=parts,
+            only_nodes=self._request.config.nodes,
+            limits=[limit.model_dump(exclude_defaults=True) for limit in limits],
         )
+
+    def _limits(
+        self, limits: list[Limit], parts: list[Part], document: Document, of_study: bool = False
+    ) -> list[Limit]:
+        """A target's limits apply to the studies that have their benchmark."""
+        measured = {part.benchmark.name for part in parts}
+        for index, limit in enumerate(limits):
+            try:
+                with inside("benchmark"):
+                    benchmark = self._benchmark(limit.benchmark)
+                    if of_study and limit.benchmark not in measured:
+                        raise ValueError("no sweep of this study has it. Add one, or remove this.")
+                metrics = benchmark.describe(limit.benchmark).metrics
+                if limit.metric not in metrics:
+                    raise BadValueError(unknown("metric", limit.metric, metrics), "metric")
+                limit.check_unit(metrics[limit.metric])
+                axes = {"size_bytes", "sweep", "variant", *PLACEMENT_COLUMNS, *benchmark.parameters}
+                for axis in limit.where.keys() - axes:
+                    raise BadValueError(unknown("axis", axis, axes), "where", axis)
+            except BadValueError as error:
+                raise document.error(str(error), ("limits", index, *error.location)) from None
+        return [limit for limit in limits if limit.benchmark in measured]
 
     def _parts(self, study: Study) -> list[Part]:
         chosen = self._request.config.scale
@@ -90,10 +129,12 @@ class Planner:
                         f"points times launches come to {measurements:,}, and the limit is "
                         f"{MAX_MEASUREMENTS:,} a study. Use fewer of either."
                     )
-                parts += self._parts_of_sweep(name, both[chosen], settings)
+                parts += self._parts_of_sweep(name, both[chosen], settings, sweep.essential)
         return parts
 
-    def _parts_of_sweep(self, name: str, expansion: Expansion, settings: Settings) -> list[Part]:
+    def _parts_of_sweep(
+        self, name: str, expansion: Expansion, settings: Settings, essential: bool
+    ) -> list[Part]:
         points: dict[tuple[str, str | None], dict[object, tuple[Axes, Placement]]] = defaultdict(
             dict
         )
@@ -112,7 +153,7 @@ class Planner:
             raise BadValueError("this excludes every point of the sweep. Narrow it.", "exclude")
         return [
             self._maker.make(
-                Wish(name, of, self._benchmark(of), variant, [*found.values()], settings)
+                Wish(name, of, self._benchmark(of), variant, [*found.values()], settings, essential)
             )
             for (of, variant), found in points.items()
         ]

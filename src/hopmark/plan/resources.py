@@ -2,6 +2,7 @@
 
 import os
 import socket
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -30,14 +31,16 @@ def allocated_nodes() -> list[str]:
     return hostlist.expand(os.environ.get("SLURM_JOB_NODELIST", ""))
 
 
-def allocation_of(target: Target, oversubscribe: bool, *, granted: bool = False) -> Allocation:
+def allocation_of(
+    target: Target, oversubscribe: bool, only: Sequence[str] = (), *, granted: bool = False
+) -> Allocation:
     """What a plan may count on; or if `granted`, what this process really has."""
     definition = target.definition
     topology = definition.topology.built if definition.topology else None
     if isinstance(definition, Machine):
         assert topology
         return Allocation(
-            list(topology.routers_of),
+            only or list(topology.routers_of),
             definition.node.cores.value,
             topology,
             nics=definition.nics,
@@ -51,10 +54,11 @@ def allocation_of(target: Target, oversubscribe: bool, *, granted: bool = False)
         return Allocation([socket.gethostname()], room, nics=nics)
     room = definition.ranks_per_node or _DEFAULT_RANKS_PER_NODE
     if granted:
-        return Allocation(allocated_nodes(), room, topology, nics=nics)
+        nodes = [node for node in allocated_nodes() if not only or node in only]
+        return Allocation(nodes, room, topology, nics=nics)
     most = definition.slurm.max_nodes
     nodes = list(topology.routers_of) if topology else [f"node{n}" for n in range(most)]
-    return Allocation(nodes, room, topology, most, nics)
+    return Allocation(only or nodes, room, topology, most, nics)
 
 
 def nodes_for_distances(site: Site) -> int:

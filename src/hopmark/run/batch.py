@@ -4,6 +4,7 @@ Snakemake's Slurm executor would do this, but under it a job that is cancelled o
 blocks the report, and the job loses the SLURM_ variables that srun needs.
 """
 
+import math
 import os
 import shlex
 import signal
@@ -19,6 +20,7 @@ from hopmark.core.errors import HopmarkError
 from hopmark.core.units import counted
 from hopmark.run.company import OWNER, Owners
 from hopmark.spec.site import Site
+from hopmark.topology.hostlist import fold
 
 COMPLETED, TIMEOUT = "COMPLETED", "TIMEOUT"
 _ENDED = {COMPLETED, TIMEOUT, "CANCELLED", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED"}
@@ -33,6 +35,10 @@ class Shape:
     nodes: int
     ranks_per_node: int
     minutes: int
+    only: tuple[str, ...] = ()
+    """The nodes, if they are named."""
+    until: float = math.inf
+    """When to cancel the job, in seconds since 1970."""
 
 
 def sbatch_options(site: Site, shape: Shape) -> list[str]:
@@ -43,6 +49,7 @@ def sbatch_options(site: Site, shape: Shape) -> list[str]:
     options += [f"--nodes={shape.nodes}", f"--ntasks-per-node={shape.ranks_per_node}"]
     options += [f"--time={shape.minutes}", "--export=ALL", *["--exclusive"] * slurm.exclusive]
     options += [f"--gpus-per-node={site.gpus_per_node}"] * bool(site.gpus_per_node)
+    options += [f"--nodelist={fold(list(shape.only))}"] if shape.only else []
     return options + slurm.options
 
 
@@ -78,7 +85,7 @@ def run_as_job(
 
     state, started, asked = "PENDING", time.monotonic(), 0.0
     try:
-        while state not in (*_ENDED, _FORGOTTEN):
+        while state not in (*_ENDED, _FORGOTTEN) and time.time() < shape.until:
             time.sleep(_TICK_S)
             owners.check()
             waited_s = time.monotonic() - started

@@ -1,6 +1,7 @@
 """A launch of one of our programs. After a point crashes or hangs, it starts again on the rest."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,10 +12,12 @@ from hopmark.run.launch import WRONG_MPI, Launch, Setting, same_host
 from hopmark.store.columns import FAILED, OK
 from hopmark.store.plans import Part
 from hopmark.store.records import GroupTimes, Rank, Result
+from hopmark.topology.hostlist import fold
 
 _POINTS_FILE = "points.txt"
 _PREFIX = "hopmark: "
 _ERROR_PREFIX = "hopmark error: "
+_ALIVE_PREFIX = "hopmark alive: "
 
 
 @dataclass
@@ -26,6 +29,9 @@ class Output:
     error: str = ""
     status: int | None = None
     misplaced: str | None = None
+    answers: list[str] = field(default_factory=list)
+    """The node of each rank that answered a roll call."""
+    silent: list[str] = field(default_factory=list)
 
 
 class HarnessLaunch(Launch):
@@ -78,6 +84,14 @@ class HarnessLaunch(Launch):
             output.status = self.execute(
                 like, slots, words, folder, take, lambda: len(output.points)
             )
+        if output.answers:
+            answered = Counter(node.split(".")[0] for node in output.answers)
+            ranks_on = Counter(slot.node for slot in slots)
+            output.silent = [
+                n for n, count in ranks_on.items() if answered[n.split(".")[0]] < count
+            ]
+        if output.silent:
+            output.error = f"{self.ending(None)}; a rank on {fold(output.silent)} did not answer"
         if output.identity:
             self.identity = output.identity
             ranks = self.setting.launcher.ranks(output.identity)
@@ -104,6 +118,7 @@ class HarnessLaunch(Launch):
             return True
         except (ValueError, KeyError, TypeError):
             output.error = output.error or line.partition(_ERROR_PREFIX)[2]
+            output.answers += line.partition(_ALIVE_PREFIX)[2].split()[:1]
             self.note(line)
             return False
 

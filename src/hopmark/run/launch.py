@@ -1,19 +1,21 @@
 """One launch: what is common to our own programs and to any other."""
 
+import math
 import shlex
 import tempfile
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from hopmark.plan import placement as placing
 from hopmark.plan.slots import Group, Slot, layout
 from hopmark.run.launcher import Launcher
-from hopmark.run.process import watch
-from hopmark.store.columns import FAILED, NOT_RUN, TIMED_OUT
+from hopmark.run.process import Patience, watch
+from hopmark.store.columns import FAILED, MISSING, NOT_RUN, TIMED_OUT
 from hopmark.store.plans import Part
 from hopmark.store.records import Rank, Result
 from hopmark.topology.allocation import Allocation
@@ -23,6 +25,8 @@ WRONG_MPI = (
     ", so they ran as independent copies. The launcher must suit the program's MPI; after "
     "changing MPI, delete results/builds"
 )
+LEFT_OUT = "left out to end by the deadline"
+_LEAST_PATIENCE_S = 10
 _MAX_LOG_LINES = 5000
 _BUDGETS_OF_GRACE = 3
 """A point's budget is no part of its timeout, and warm-up and a wrong estimate can stretch it."""
@@ -38,6 +42,10 @@ class Setting:
 
     on_poll: Callable[[int], None] = lambda done: None
     """Told now and then how many points are done."""
+    until: float = math.inf
+    """When measuring must stop, in seconds since 1970."""
+    lost: dict[str, str] = field(default_factory=dict)
+    """The nodes that a scan in this job had to go on without, each with the reason."""
 
 
 class Launch(ABC):
@@ -56,15 +64,22 @@ class Launch(ABC):
         self.results: dict[int, Result] = {}
         self.identity: dict[str, Any] = {}
         self.log: list[str] = []
+        self._timeout_s = part.timeout_s
 
     def measure(self, order: list[int]) -> None:
         for words, reason in self._unavailable.items():
             self.give_up([i for i in order if self.placement(i) == words], NOT_RUN, reason)
         while waiting := [index for index in order if index not in self.results]:
+            if self.is_late():
+                self.give_up(waiting, MISSING, LEFT_OUT)
+                break
             try:
                 self.start(waiting)
             except (FileNotFoundError, PermissionError) as error:
                 self.give_up(waiting, FAILED, f"cannot start {error.filename}: {error.strerror}")
+
+    def is_late(self) -> bool:
+        return time.time() >= self.setting.until
 
     @abstractmethod
     def start(self, points: list[int]) -> None:
@@ -91,10 +106,16 @@ class Launch(ABC):
     def blame_exit(
         self, points: list[int], status: int | None, when: str = "", said: str = ""
     ) -> None:
-        if status is None:
-            self.give_up(points, TIMED_OUT, f"no result in {self.part.timeout_s:g} s{when}")
+        if status is None and self.is_late():
+            self.give_up(points, MISSING, LEFT_OUT)
         else:
-            self.give_up(points, FAILED, said or f"the program ended with status {status}{when}")
+            kind = TIMED_OUT if status is None else FAILED
+            self.give_up(points, kind, said or self.ending(status) + when)
+
+    def ending(self, status: int | None) -> str:
+        if status is None:
+            return f"no result in {self._timeout_s:.3g} s"
+        return f"the program ended with status {status}"
 
     def note(self, line: str) -> None:
         if len(self.log) >= _MAX_LOG_LINES:
@@ -120,11 +141,15 @@ class Launch(ABC):
         nic = self.part.placements[self.placement(point)].nic
         command = self.setting.launcher.command(slots, program, folder, nic)
         self.note(f"$ {shlex.join(command.words)}")
-        patience_s = self.part.timeout_s + _BUDGETS_OF_GRACE * self.part.timing.budget_s
+        # One hang must not use up what is left before a deadline.
+        affordable_s = max((self.setting.until - time.time()) / 4, _LEAST_PATIENCE_S)
+        self._timeout_s = min(self.part.timeout_s, affordable_s)
+        quiet_s = self._timeout_s + _BUDGETS_OF_GRACE * self.part.timing.budget_s
+        ours_and_real = self.part.program is not None and not self.setting.allocation.chosen_freely
         return watch(
             command,
             folder,
-            patience_s,
+            Patience(quiet_s, self.setting.until, roll_call=ours_and_real),
             on_line,
             lambda: self.setting.on_poll(len(self.results) + under_way()),
         )

@@ -1,6 +1,7 @@
 """Running a command so that it can neither hang the runner nor outlive it."""
 
 import ctypes
+import math
 import os
 import selectors
 import signal
@@ -8,6 +9,7 @@ import subprocess
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
@@ -17,6 +19,7 @@ from hopmark.run.launcher import Command
 _PR_SET_PDEATHSIG = 1
 _POLL_S = 0.5
 _GRACE_S = 3
+_ROLL_CALL_S = 2
 _LIBC = ctypes.CDLL(None)
 
 
@@ -25,17 +28,27 @@ def die_with_parent() -> None:
     _LIBC.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
+@dataclass(frozen=True)
+class Patience:
+    quiet_s: float
+    """The longest wait for progress."""
+    until: float = math.inf
+    """When to stop regardless, in seconds since 1970."""
+    roll_call: bool = False
+    """Whether a command that hangs gets SIGUSR1, and a moment to answer, before it is stopped."""
+
+
 def watch(
     command: Command,
     folder: Path,
-    patience_s: float,
+    patience: Patience,
     on_line: Callable[[str], bool],
     on_poll: Callable[[], None],
 ) -> int | None:
     """Run a command and return its exit status, or None if it had to be stopped.
 
-    `on_line` gets each line of output and says whether it was progress. The command is stopped
-    after `patience_s` without any, or if either callback raises.
+    `on_line` gets each line of output and says whether it was progress. The command is also
+    stopped if either callback raises.
     """
     process = subprocess.Popen(
         command.words,
@@ -51,19 +64,27 @@ def watch(
         for stream in (process.stdout, process.stderr):
             assert stream
             selector.register(stream, selectors.EVENT_READ, bytearray())
-        try:
-            deadline = time.monotonic() + patience_s
-            while selector.get_map() and time.monotonic() < deadline:
+
+        def follow(quiet_s: float) -> int | None:
+            deadline = min(time.time() + quiet_s, patience.until)
+            while selector.get_map() and time.time() < deadline:
                 ready = selector.select(_POLL_S)
                 if not ready and process.poll() is not None:
                     break  # A child that it left behind holds the pipes open.
                 for key, _ in ready:
                     if sum(on_line(line) for line in _read_lines(key, selector)):
-                        deadline = time.monotonic() + patience_s
+                        deadline = min(time.time() + quiet_s, patience.until)
                 on_poll()
-            return process.wait(max(0, deadline - time.monotonic()))
-        except subprocess.TimeoutExpired:
+            with suppress(subprocess.TimeoutExpired):
+                return process.wait(max(0, deadline - time.time()))
             return None
+
+        try:
+            status = follow(patience.quiet_s)
+            if status is None and patience.roll_call:
+                process.send_signal(signal.SIGUSR1)
+                follow(_ROLL_CALL_S)
+            return status
         finally:
             _stop(process)
 

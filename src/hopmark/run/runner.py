@@ -1,5 +1,6 @@
 """The in-job runner: it measures the unfinished launches of a job, and writes a record of each."""
 
+import math
 import random
 import time
 from collections import Counter
@@ -20,7 +21,9 @@ from hopmark.run.foreign import ForeignLaunch
 from hopmark.run.harness import HarnessLaunch
 from hopmark.run.launch import Launch, Setting
 from hopmark.run.launcher import Launcher
+from hopmark.run.partition import node_states
 from hopmark.run.real import RealLauncher
+from hopmark.run.scanning import ScanLaunch
 from hopmark.run.simulated import SimulatedLauncher
 from hopmark.run.stack import LabelStacks
 from hopmark.spec.machine import Machine
@@ -44,8 +47,14 @@ class _JobEndingError(Exception):
 
 class Runner:
     def __init__(
-        self, job: Plan, results: Results, allocation_id: str, tell: Callable[[str], None]
+        self,
+        job: Plan,
+        results: Results,
+        allocation_id: str,
+        tell: Callable[[str], None],
+        until: float | None = None,
     ) -> None:
+        self._until = until or math.inf
         self._job, self._results, self._allocation_id = job, results, allocation_id
         self._listener = tell
         self._told_at = time.monotonic()
@@ -53,7 +62,16 @@ class Runner:
         self._hangs: Counter[tuple[str, int]] = Counter()
         self._target = Target.thaw(job.target)
         self._on_slurm = slurm_of(job.target) is not None
-        self._allocation = allocation_of(self._target, job.oversubscribe, granted=True)
+        self._allocation = allocation_of(
+            self._target, job.oversubscribe, job.only_nodes, granted=True
+        )
+        self._lost: dict[str, str] = {}
+        slurm = slurm_of(job.target)
+        if slurm and any(p.on_all_nodes for part in job.parts for p in part.placements.values()):
+            absent = node_states(slurm, job.only_nodes)[1]
+            self._allocation.absent = {
+                n: why for n, why in absent.items() if n not in self._allocation.members
+            }
         self._launcher = cache(self._make_launcher)
 
     def _make_launcher(self, variant: str | None) -> Launcher:
@@ -119,9 +137,14 @@ class Runner:
             self._results.build(part.build).absolute() if part.build else None,
             self._results.work.absolute() if self._on_slurm else None,
             lambda done: self._now_and_then(f"{name}: {done} of {len(order)} points", 2 * _QUIET_S),
+            self._until,
+            self._lost,
         )
         setting.launcher.begin(job.label, part.benchmark.name, number)
-        launch = (ForeignLaunch if part.command else HarnessLaunch)(part, setting)
+        scans = any(placement.scan for placement in part.placements.values())
+        launch = (ForeignLaunch if part.command else ScanLaunch if scans else HarnessLaunch)(
+            part, setting
+        )
         started = datetime.now(UTC)
         if hopeless := [i for i in order if self._hangs[part.key, i] >= _HANGS_TOLERATED]:
             launch.give_up(
@@ -151,7 +174,7 @@ class Runner:
         self._stacks.admit(record)
         path = self._results.save_record(record)
         self._hangs.update((part.key, r.point) for r in record.failures if r.status == TIMED_OUT)
-        if path and record.failures:
+        if path and record.failures and not launch.is_late():
             lost = counted(len(record.failures), "point")
             self._tell(f"{name}: {lost} did not succeed; see {shown(path.with_suffix('.log'))}")
 

@@ -82,7 +82,11 @@ class HarnessBenchmark(Benchmark):
 
     program: Name
     arguments: dict[Name, int | Name] = {}
-    takes: Literal["pairs", "groups", "grid"] = "pairs"
+    takes: Literal["pairs", "groups", "whole group", "grid", "scan"] = "pairs"
+    least_ranks: Count = 1
+    """Of a group."""
+    size_step: Count = 1
+    """Its sizes are multiples of so many bytes."""
     has_size: StrictBool = True
     metrics: list[Annotated[str, AfterValidator(one_of("metric", *HARNESS_METRICS))]] = Field(
         min_length=1

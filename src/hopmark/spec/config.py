@@ -11,7 +11,9 @@ from hopmark.core.errors import InputError, Location
 from hopmark.core.workspace import SITES, Workspace
 from hopmark.core.yamlfile import Document, explain
 from hopmark.spec.base import Name, Spec
+from hopmark.spec.deadline import moment
 from hopmark.spec.study import Scale
+from hopmark.topology.hostlist import read_hosts
 
 DEFAULT_STUDY = "pingpong"
 DEFAULT_TARGET = "localhost"
@@ -19,6 +21,10 @@ DEFAULT_TARGET = "localhost"
 
 def _listed(raw: object) -> object:
     return [name.strip() for name in raw.split(",")] if isinstance(raw, str) else raw
+
+
+def _hosts(raw: object) -> object:
+    return read_hosts(",".join(map(str, raw)) if isinstance(raw, list) else str(raw))
 
 
 _Names = Annotated[list[str], BeforeValidator(_listed)]
@@ -40,6 +46,8 @@ class Config(Spec):
     oversubscribe: bool = False
     rebuild: bool = False
     results: Path = Path("results")
+    nodes: Annotated[list[str], BeforeValidator(_hosts)] = []
+    deadline: Annotated[float, BeforeValidator(moment)] | None = None
 
     def selection(self) -> list[Run]:
         """Named studies on named targets. If only one is named, `runs` supplies the other."""

@@ -12,6 +12,8 @@ from hopmark.spec.axes import as_list, axis
 from hopmark.spec.base import Spec, one_of, whole
 
 MAX_RANKS = 65_536
+ALL = -1
+"""In place of a number: as many as the nodes to be had give."""
 WITHIN_SWITCH, ACROSS_SWITCHES = "within-switch", "across-switches"
 MAPPINGS = ("plain", "cart", "matched", "optimised", "random")
 ALLOCATIONS = ("block", "zigzag", "fragmented")
@@ -34,6 +36,10 @@ def _grid(value: object) -> str:
     return "x".join(map(str, extents))
 
 
+def count_or_all(value: object) -> int:
+    return ALL if value == "all" else whole(1, MAX_RANKS)(value)
+
+
 _SPLIT = one_of("split", "x", "y", "z", "xy", "xz", "yz", WITHIN_SWITCH, ACROSS_SWITCHES)
 READERS: dict[str, Callable[[object], object]] = {
     "grid": _grid,
@@ -41,7 +47,8 @@ READERS: dict[str, Callable[[object], object]] = {
     "mapping": one_of("mapping", *MAPPINGS),
     "allocation": one_of("allocation", *ALLOCATIONS),
     "seed": whole(0, 2**31),
-    **dict.fromkeys(("ranks", "per_node"), whole(1, MAX_RANKS)),
+    "ranks": count_or_all,
+    "per_node": whole(1, MAX_RANKS),
 }
 
 

@@ -10,6 +10,7 @@ from hopmark.core.errors import BadValueError, Location, unknown
 from hopmark.spec.axes import inside
 from hopmark.spec.base import Count, Name, Rate, Share, Size, Spec, Time, quantity
 from hopmark.spec.faults import Fault
+from hopmark.spec.limits import Limit
 from hopmark.spec.topology import AnyTopology
 from hopmark.topology.graph import Channel
 
@@ -160,6 +161,7 @@ class Machine(Spec):
     network: Network
     noise: Noise | None = None
     faults: list[Fault] = []
+    limits: list[Limit] = []
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, model_validator
 from hopmark.core.errors import BadValueError
 from hopmark.spec.axes import as_list, axis
 from hopmark.spec.base import Spec, checked_name, one_of, whole
-from hopmark.spec.groups import MAX_RANKS
+from hopmark.spec.groups import ALL, MAX_RANKS, count_or_all
 
 WITHIN_NODE = "within-node"
 BETWEEN_NODES = "between-nodes"
@@ -18,7 +18,8 @@ EACH_NIC = -1
 _COMPANIONS = {
     "place": {"count"},
     "hops": {"along", "count", "paths"},
-    "pattern": {"ranks", "per_node"},
+    "pattern": {"ranks", "per_node", "seed"},
+    "scan": set(),
     "given": {"per_node"},
 }
 """Each way to choose pairs, and the keys that may go with it besides `nic`."""
@@ -27,9 +28,11 @@ READERS: dict[str, Callable[[object], object]] = {
     "place": one_of("place", WITHIN_NODE, BETWEEN_NODES, AVAILABLE),
     "hops": whole(0, 10_000),
     "along": lambda name: checked_name(name).lower(),
-    "pattern": one_of("pattern", "xor", "halves", "neighbours"),
+    "pattern": one_of("pattern", "xor", "halves", "neighbours", "random"),
+    "seed": whole(0, 2**31),
+    **dict.fromkeys(("ranks", "scan"), count_or_all),
     "nic": lambda value: EACH_NIC if value == "each" else whole(0, 63)(value),
-    **dict.fromkeys(("count", "paths", "ranks", "per_node"), whole(1, MAX_RANKS)),
+    **dict.fromkeys(("count", "paths", "per_node"), whole(1, MAX_RANKS)),
 }
 
 _Rank = Annotated[int, BeforeValidator(whole(0, MAX_RANKS - 1))]
@@ -46,6 +49,8 @@ class Pairs(Spec):
     nic: Annotated[list[int], axis(READERS["nic"])] = []
     pattern: Annotated[list[str], axis(READERS["pattern"])] = []
     ranks: Annotated[list[int], axis(READERS["ranks"])] = []
+    seed: Annotated[list[int], axis(READERS["seed"])] = []
+    scan: Annotated[list[int], axis(READERS["scan"])] = []
     given: list[tuple[_Rank, _Rank]] = []
     per_node: Annotated[list[int], axis(READERS["per_node"])] = []
 
@@ -67,7 +72,7 @@ class Pairs(Spec):
             raise BadValueError(f"this does not go with {ways[0]!r}. Remove it.", key)
         if self.pattern and not self.ranks:
             raise BadValueError("a pattern needs 'ranks', the number of ranks.", "pattern")
-        for ranks in self.ranks if self.pattern else ():
+        for ranks in sorted(set(self.ranks) - {ALL}):
             if ranks % 2:
                 raise BadValueError(f"{ranks} ranks do not pair up. Use an even number.", "ranks")
             if "xor" in self.pattern and ranks & (ranks - 1):

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool
 
 from hopmark.spec.base import Count, Name, Spec, Time, whole
+from hopmark.spec.limits import Limit
 from hopmark.spec.topology import AnyTopology
 
 
@@ -97,6 +98,7 @@ class Site(Stack):
     binding: Literal["cores", "threads", "none"] = "cores"
     topology: AnyTopology | None = None
     variants: dict[Name, Stack] = {}
+    limits: list[Limit] = []
     build: Literal["cmake", "spack", "apptainer"] = "cmake"
     spack: Spack = Field(default_factory=Spack)
     apptainer: Apptainer = Field(default_factory=Apptainer)
@@ -113,7 +115,7 @@ class Site(Stack):
 
     def physics(self) -> dict[str, object]:
         """All that can change a measurement, and so not the account or the time limit."""
-        unrelated = {"title", "slurm", "topology", "variants", "ranks_per_node"}
+        unrelated = {"title", "slurm", "topology", "variants", "ranks_per_node", "limits"}
         found = self.model_dump(exclude=unrelated, exclude_defaults=True)
         if self.slurm:
             found["slurm"] = self.slurm.model_dump(include={"partition", "constraint", "exclusive"})

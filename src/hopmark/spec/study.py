@@ -8,6 +8,7 @@ from hopmark.core.errors import BadValueError
 from hopmark.spec.axes import Sizes, axis
 from hopmark.spec.base import Name, Spec, checked_name, quantity, whole
 from hopmark.spec.groups import GroupsAxis
+from hopmark.spec.limits import Limit
 from hopmark.spec.pairs import PairsAxis
 
 Scale = Literal["quick", "paper"]
@@ -50,6 +51,8 @@ class SweepKeys(Settings):
 
 class Sweep(SweepKeys):
     name: Name | None = None
+    essential: StrictBool = False
+    """Measured before the others."""
     quick: SweepKeys = Field(default_factory=SweepKeys)
     paper: SweepKeys = Field(default_factory=SweepKeys)
 
@@ -58,6 +61,7 @@ class Study(Settings):
     title: str = ""
     description: str = ""
     sweeps: list[Sweep] = Field(min_length=1)
+    limits: list[Limit] = []
     quick: Settings = Field(default_factory=Settings)
     paper: Settings = Field(default_factory=Settings)
 

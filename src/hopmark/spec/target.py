@@ -23,13 +23,14 @@ _MACHINE_KEYS = {"node", "mpi", "network"}
 class Target:
     name: str
     definition: Site | Machine
+    document: Document | None = None
 
     @classmethod
     def read(cls, path: Path) -> "Target":
         document = Document.read(path)
         simulated = document.top_keys() & _MACHINE_KEYS
         definition = document.parse(Machine) if simulated else document.parse(Site)
-        return cls(name_of(path), definition)
+        return cls(name_of(path), definition, document)
 
     @classmethod
     def thaw(cls, info: TargetInfo) -> "Target":

@@ -42,7 +42,11 @@ HARNESS_METRICS = {
     "time_min": "s",
     "time_p99": "s",
     "time_slowest": "s",
+    "time_mean": "s",
+    "time_max": "s",
     "bandwidth": "B/s",
+    "nic_bandwidth": "B/s",
+    "route_bandwidth": "B/s",
     "aggregate_bandwidth": "B/s",
     "message_rate": "1/s",
 }

@@ -39,6 +39,12 @@ class Placement(Stored):
     mapping: str | None = None
     allocation: str | None = None
     seed: int | None = None
+    scan: int | None = None
+    """So many nodes. Here and in `ranks`, -1 stands for all that can be had."""
+
+    @property
+    def on_all_nodes(self) -> bool:
+        return -1 in (self.scan, self.ranks)
 
     @property
     def grouped(self) -> bool:
@@ -99,6 +105,7 @@ class Part(Stored):
 
     ranks: int
     ranks_per_node: int
+    essential: bool = False
 
 
 class RunId(NamedTuple):
@@ -116,6 +123,8 @@ class Plan(StoredFile):
     scale: str
     oversubscribe: bool
     parts: list[Part]
+    only_nodes: list[str] = []
+    limits: list[dict[str, Any]] = []
 
     @property
     def id(self) -> RunId:
@@ -127,6 +136,8 @@ class Job(StoredFile):
 
     plans: list[Plan]
     minutes: int
+    until: float | None = None
+    """When measuring must stop, in seconds since 1970."""
 
     @property
     def target(self) -> TargetInfo:
@@ -135,6 +146,14 @@ class Job(StoredFile):
     @property
     def parts(self) -> list[Part]:
         return [part for plan in self.plans for part in plan.parts]
+
+    @property
+    def on_all_nodes(self) -> bool:
+        return any(p.on_all_nodes for part in self.parts for p in part.placements.values())
+
+    @property
+    def essential(self) -> bool:
+        return any(part.essential for part in self.parts)
 
     @property
     def nodes(self) -> int:

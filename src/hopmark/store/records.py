@@ -4,6 +4,7 @@ from datetime import datetime
 
 from hopmark.store.columns import NOT_RUN, OK
 from hopmark.store.plans import BenchmarkInfo, TargetInfo, Timing
+from hopmark.store.scans import Scan
 from hopmark.store.stored import Axes, Stored, StoredFile
 
 
@@ -15,6 +16,8 @@ class GroupTimes(Stored):
     p99_s: float
     samples: int
     batch: int
+    mean_s: float | None = None
+    max_s: float | None = None
     slowest_s: float | None = None
     """The median of a group's slowest rank."""
 
@@ -33,7 +36,8 @@ class Result(Stored):
     directions: int = 1
     checked: bool = False
     metrics: dict[str, float] = {}
-    """In base units, from a benchmark that is not ours and so has no `times`."""
+    """In base units, from a benchmark that has no `times`."""
+    scan: Scan | None = None
 
 
 class Rank(Stored):

@@ -29,6 +29,8 @@ def metrics_of(result: Result) -> dict[str, float]:
         "time_min": min(group.min_s for group in result.times),
         "time_p99": max(group.p99_s for group in result.times),
         "time_slowest": max(group.slowest_s or group.median_s for group in result.times),
+        "time_mean": fmean(group.mean_s or np.nan for group in result.times),
+        "time_max": max(group.max_s or np.nan for group in result.times),
         "bandwidth": moved_bytes / time_s,
         "aggregate_bandwidth": sum(moved_bytes / median for median in medians),
         "message_rate": result.directions / time_s,

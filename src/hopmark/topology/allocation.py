@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from hopmark.topology.graph import Rates, Topology, UnavailableError
@@ -24,6 +24,8 @@ class Allocation:
     chosen_freely: bool = False
     """As in a simulation, and not by a scheduler."""
     link_rates: Rates | None = None
+    absent: dict[str, str] = field(default_factory=dict)
+    """Nodes that were asked for and could not be had, each with the reason."""
 
     def __post_init__(self) -> None:
         self.most_nodes = min(len(self.nodes), self.most_nodes or len(self.nodes))

@@ -52,6 +52,10 @@ class Topology(ABC):
         """The routers from one to a node's, as the simulator routes. The two must be joined."""
 
     @abstractmethod
+    def sure_path(self, router: int, goal: int) -> list[int]:
+        """From one router towards another, as far as there is only one shortest way."""
+
+    @abstractmethod
     def router_name(self, router: int) -> str: ...
 
     @abstractmethod

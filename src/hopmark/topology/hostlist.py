@@ -2,9 +2,11 @@
 
 import math
 import re
+from pathlib import Path
 
 from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetException
 
+from hopmark.core.files import read_text
 from hopmark.topology.graph import MAX_NODES
 
 _ITEM = re.compile(r"(?:[^,\[\]]|\[[^\[\]]*\])+")
@@ -26,6 +28,14 @@ def expand(text: str) -> list[str]:
         return list(dict.fromkeys(name for names in expanded for name in names))
     except (NodeSetException, ValueError):
         raise ValueError(f"{text[:60]!r} has a bad range. Write it like n[01-12].") from None
+
+
+def read_hosts(text: str) -> list[str]:
+    """From a host list, or from `@FILE`, which has one or more on each line."""
+    names = expand(",".join((read_text(Path(text[1:])) if text.startswith("@") else text).split()))
+    if not names:
+        raise ValueError(f"{text!r} names no node.")
+    return names
 
 
 def fold(names: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""The nodes of a torus by their coordinates, and the order in which its scheduler hands them out."""
+"""The nodes of a torus by their coordinates, and the order in which jobs get them."""
 
 import itertools
 from collections.abc import Container, Iterable, Sequence

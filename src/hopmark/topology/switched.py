@@ -81,6 +81,12 @@ class Switched(Topology):
             path.append(closer[self.node_numbers[node] // spread % len(closer) if spread else 0])
         return path
 
+    def sure_path(self, router: int, goal: int) -> list[int]:
+        path = [router]
+        while len(closer := self._closer(path[-1], goal)) == 1:
+            path += closer
+        return path
+
     def _find_closer(self, router: int, goal: int) -> list[int]:
         distance = self._distances(goal)
         return [other for other in self._neighbours[router] if distance[other] < distance[router]]

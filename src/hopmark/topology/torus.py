@@ -71,7 +71,15 @@ class Torus(Topology):
         return "".join(map("{}{}".format, self.dimensions, self.coordinates(router)))
 
     def path(self, router: int, node: str, nic: int = 0) -> list[int]:
-        path, goal = [router], self.router_of(node, nic)
+        return self._path(router, self.router_of(node, nic))
+
+    def sure_path(self, router: int, goal: int) -> list[int]:
+        turns = sum(map(int.__ne__, self.coordinates(router), self.coordinates(goal))) > 1
+        path = self._path(router, goal)
+        return [router] if turns or path != self._path(goal, router)[::-1] else path
+
+    def _path(self, router: int, goal: int) -> list[int]:
+        path = [router]
         for stride, extent in zip(self._strides, self.extents, strict=True):
             at = router // stride % extent
             ahead = goal // stride % extent - at

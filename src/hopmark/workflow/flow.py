@@ -25,6 +25,7 @@ from hopmark.report import catalogue
 from hopmark.report.html import write_index
 from hopmark.run.company import adopt_runners
 from hopmark.spec.config import Request
+from hopmark.spec.deadline import end_of_measuring
 from hopmark.store.plans import Job
 from hopmark.store.results import Results
 from hopmark.table import freshness
@@ -39,7 +40,9 @@ class Flow:
         self._results = results = Results(request.results)
         self._run = f"{self._started:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}"
         self._plans = make_plans(request)
-        jobs = enumerate(pack(self._plans, results), start=1)
+        deadline = request.config.deadline
+        self._until = deadline and end_of_measuring(deadline, len(self._plans))
+        jobs = enumerate(pack(self._plans, results, self._until), start=1)
         self._jobs = {f"{n}-on-{job.target.name}": job for n, job in jobs}
 
         self._defined = catalogue.checked_definitions(request.workspace, self._plans)
@@ -77,8 +80,12 @@ class Flow:
         job = self._jobs[wildcards.job]
         return not (job.target.simulated or needs_submitting(job))
 
-    def builds_for(self, wildcards: Any) -> list[str]:
-        return [self.marker(name) for name in self._builds(self._jobs[wildcards.job])]
+    def needed_by(self, wildcards: Any) -> list[str]:
+        """A job's builds; and before a deadline, the essential jobs."""
+        job = self._jobs[wildcards.job]
+        first = self._jobs.items() if self._until and not job.essential else ()
+        names = [*self._builds(job), *(f"job-{name}" for name, other in first if other.essential)]
+        return list(map(self.marker, names))
 
     def _builds(self, job: Job) -> list[str]:
         keys = dict.fromkeys(part.build for part in job.parts)
@@ -109,7 +116,7 @@ class Flow:
         try:
             entries = catalogue.entries(self._defined, self._results.latest_runs())
             write_index(entries, self._results.reports)
-            status = announce(self._plans, self._results, entries, work, self._started)
+            status = announce(self._plans, self._results, entries, work, self._started, self._until)
         except (HopmarkError, OSError) as error:
             status = complain(error)
         if status:
@@ -127,7 +134,7 @@ def as_typed(config: Mapping[str, Any], arguments: list[str]) -> dict[str, Any]:
         key: value
         for key, _, value in (word.removeprefix("--config=").partition("=") for word in arguments)
     }
-    names = ("label", "study", "target", "results")
+    names = ("label", "study", "target", "results", "nodes", "deadline")
     return {
         key: typed[key] if key in names and key in typed and not isinstance(value, list) else value
         for key, value in config.items()

@@ -4,7 +4,9 @@ A marker is RESULTS/work/RUN/STEP.done, so it also tells a step where everything
 step imports only what it needs, because pandas alone takes most of a second.
 """
 
+import math
 import os
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,12 +16,17 @@ from hopmark.core.errors import FAILED, HopmarkError, shown
 from hopmark.core.workspace import HOPMARK, Workspace
 from hopmark.plan.jobs import needs_submitting, site_of, slurm_of
 from hopmark.run import batch
+from hopmark.run.partition import node_states
 from hopmark.run.runner import Runner
 from hopmark.run.session import case_name, progress_path, relaying, run_session
 from hopmark.spec.target import Target
 from hopmark.store.plans import Job
 from hopmark.store.results import Results
+from hopmark.topology.hostlist import fold
 from hopmark.workflow.verdict import note_problem
+
+_LAST_RECORD_S = 8
+"""After the time for measuring, for a job to write what it has before it is cancelled."""
 
 
 def _job(marker: Path) -> Job:
@@ -52,6 +59,30 @@ def _build(marker: Path, results: Results, key: str) -> None:
         build(results, Target.thaw(job.target).variant(variant), key)
 
 
+def _is_late(job: Job) -> bool:
+    return time.time() >= (job.until or math.inf)
+
+
+def _shape(job: Job) -> batch.Shape:
+    slurm, only = slurm_of(job.target), job.plans[0].only_nodes
+    assert slurm
+    nodes = job.nodes
+    if job.on_all_nodes or only:
+        usable, absent = node_states(slurm, only)
+        if not usable:
+            raise HopmarkError(
+                f"none of the nodes can be had: {fold(list(absent)) or 'there are none'}."
+            )
+        # The default of max_nodes is there to keep a first study small, not to cut "all" short.
+        most = slurm.max_nodes if "max_nodes" in slurm.model_fields_set else len(usable)
+        nodes = min(len(usable), most) if job.on_all_nodes else min(nodes, len(usable))
+        only = usable[:nodes] if only else []
+    until = job.until or math.inf
+    minutes = math.ceil(min(job.minutes, (until - time.time()) / 60 + 1))
+    per_node = max(part.ranks_per_node for part in job.parts)
+    return batch.Shape(nodes, per_node, minutes, tuple(only), until + _LAST_RECORD_S)
+
+
 def _measure(marker: Path, results: Results) -> None:
     job = _job(marker)
 
@@ -60,13 +91,14 @@ def _measure(marker: Path, results: Results) -> None:
         return sum(len(results.unfinished(plan.id, part)) for plan, part in parts)
 
     if not needs_submitting(job):
-        if to_do():
+        if to_do() and not _is_late(job):
             run_session(job, marker)
         return
-    shape = batch.Shape(job.nodes, max(part.ranks_per_node for part in job.parts), job.minutes)
     # A job that ran out of time is followed by another, for as long as that gets anywhere.
     while before := to_do():
-        state = _submit(marker, shape, "measure")
+        state = _submit(marker, _shape(job), "measure") if not _is_late(job) else ""
+        if _is_late(job):
+            return
         if state != batch.TIMEOUT or to_do() == before:
             _require_completed(state, marker)
             return
@@ -81,7 +113,9 @@ def _launch(marker: Path, results: Results, case: str) -> None:
     slurm_job = os.environ.get("SLURM_JOB_ID") if slurm_of(plan.target) else None
     allocation = marker.parent.name + (f"-slurm-{slurm_job}" if slurm_job else "")
     with progress_path(marker).open("a", buffering=1, encoding="utf-8") as progress:
-        runner = Runner(plan, results, allocation, lambda text: print(text, file=progress))
+        runner = Runner(
+            plan, results, allocation, lambda text: print(text, file=progress), _job(marker).until
+        )
         runner.run([part for part in parts if is_built(results, part.build)])
     planned = sum(part.launches for part in parts)
     whole = planned - sum(len(results.unfinished(plan.id, part)) for part in parts)

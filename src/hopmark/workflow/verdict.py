@@ -1,5 +1,6 @@
 """The last words of a run: what was measured, reused or lost, and where the reports are."""
 
+import time
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
@@ -23,10 +24,13 @@ def announce(
     entries: list[Entry],
     work: Path,
     started: datetime,
+    until: float | None,
 ) -> int:
     """Return the exit status. Only the path of the front page goes to stdout."""
     say("")
     whole = [_tell_of(plan, results, started) for plan in plans]
+    if until and time.time() >= until and not all(whole):
+        say("The deadline left no time for what is missing.")
     problems = read_problems(work)
     for text in dict.fromkeys(text for _, text in problems):
         say(f"error: {text}")
@@ -40,6 +44,9 @@ def announce(
                 f"; {verdict}: {counted(n, 'claim')}" for verdict, n in verdicts.items()
             )
             say(f"report {shown(results.reports / entry.name)}{claims}")
+            for line in summary.get("failures", []):
+                say(f"  {line}")
+                whole.append(False)
     print(shown(results.reports / "index.html"), flush=True)
     return max([FAILED * (not all(whole)), *(status for status, _ in problems)])
 

@@ -1,0 +1,9 @@
+title: Allreduce
+method: >-
+  Every group sums a vector of doubles with `MPI_Allreduce` at once, after a barrier. The time is
+  the mean over the ranks.
+program: hopmark-groups
+arguments: {loop: allreduce}
+takes: groups
+size_step: 8
+metrics: [time, time_slowest, time_min, time_p99]

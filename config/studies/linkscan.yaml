@@ -1,0 +1,13 @@
+title: Link scan
+description: Every node and NIC to be had, against the others, to name whatever is slow.
+launches: 1
+sweeps:
+  - name: scan
+    essential: true
+    benchmark: linkscan
+    size: 1 MiB
+    pairs: {scan: all, nic: each}
+
+# A contract goes here, or in the site's file:
+# limits:
+#   - {benchmark: linkscan, metric: nic_bandwidth, at_least: 23 GB/s}

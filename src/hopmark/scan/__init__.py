@@ -1,0 +1,1 @@
+"""Finding the slow part of a fabric. It sees only measurements and the topology."""

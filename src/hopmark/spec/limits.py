@@ -1,0 +1,64 @@
+"""Absolute limits, as a contract states them."""
+
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BeforeValidator, model_validator
+
+from hopmark.core import units
+from hopmark.core.errors import BadValueError
+from hopmark.spec.base import Name, Spec
+from hopmark.spec.report import Selection
+
+
+def bound(text: str) -> tuple[float, str]:
+    """With its base unit."""
+    value, unit = (float(text[:-2]), "1/s") if text.endswith(" /s") else units.parse_any(text)
+    if unit not in ("s", "B/s", "1/s") or not value > 0:
+        raise ValueError(
+            f"{text!r} is no time or rate. Write it like '2 us', '23 GB/s' or '1e6 /s'."
+        )
+    return value, unit
+
+
+_Bound = Annotated[str, BeforeValidator(str), AfterValidator(lambda text: bound(text) and text)]
+
+
+class Limit(Spec):
+    """The median of every point that it selects must pass."""
+
+    benchmark: Name
+    metric: Name
+    where: Selection = {}
+    at_least: _Bound | None = None
+    at_most: _Bound | None = None
+
+    @model_validator(mode="after")
+    def _one_bound(self) -> Self:
+        if (self.at_least is None) == (self.at_most is None):
+            raise ValueError("give exactly one of: at_least, at_most.")
+        return self
+
+    @property
+    def bound(self) -> tuple[float, str]:
+        return bound(self.at_least or self.at_most or "")
+
+    def passes(self, value: float) -> bool:
+        return value >= self.bound[0] if self.at_least else value <= self.bound[0]
+
+    def check_unit(self, unit: str) -> None:
+        if unit != self.bound[1]:
+            key = "at_least" if self.at_least else "at_most"
+            raise BadValueError(f"{self.metric} is in {unit}. Use a like unit.", key)
+
+    def __str__(self) -> str:
+        def shown(key: str, values: list[int | str]) -> str:
+            words = (
+                map(units.format_size, map(int, values))
+                if key == "size_bytes"
+                else map(str, values)
+            )
+            return f"{key} " * (key not in ("size_bytes", "placement")) + " or ".join(words)
+
+        where = "".join(f", {shown(key, values)}" for key, values in self.where.items())
+        relation = f"at least {self.at_least}" if self.at_least else f"at most {self.at_most}"
+        return f"{self.benchmark} {self.metric}{where}: {relation}"
