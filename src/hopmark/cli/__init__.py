@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from hopmark import __version__
-from hopmark.cli import measuring, reading, regressions, sites
+from hopmark.cli import importing, measuring, reading, regressions, sites
 from hopmark.core.console import complain
 from hopmark.core.errors import HopmarkError
 
@@ -26,6 +26,7 @@ app.command()(sites.doctor)
 app.command()(sites.topology)
 app.command()(measuring.plan)
 app.command()(measuring.run)
+app.command("import")(importing.import_logs)
 app.command()(reading.export)
 app.command()(reading.report)
 for command in ("baseline", "compare", "gate", "history"):

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from hopmark.gate.sources import Source
 
 _Threshold = Annotated[str, typer.Option(help="The least change that counts.")]
-_TABLE = "Labels a,b; a baseline; or a CSV or Parquet table."
+_TABLE = "Labels a,b; a baseline; a CSV or Parquet table; or a log or a folder of logs."
 
 
 def baseline(
@@ -108,6 +108,7 @@ def gate(
     from hopmark.gate.summary import curve_values
     from hopmark.spec.waivers import read_waivers
     from hopmark.store.baselines import Baseline
+    from hopmark.store.imports import IMPORTED
     from hopmark.store.results import Results
     from hopmark.table.table import gather
 
@@ -118,7 +119,12 @@ def gate(
     path = baseline_path(request.workspace, name_in(target))
     accepted = Baseline.read(path) if path.exists() else None
     label = f"gate-{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
-    asked = {"study": ",".join(accepted.studies), "scale": accepted.scale} if accepted else {}
+    asked = {}
+    if accepted:
+        if not (studies := [name for name in accepted.studies if name != IMPORTED]):
+            text = "it is of imported logs, which cannot be run again. Use 'hopmark compare'."
+            raise InputError(text, path)
+        asked = {"study": ",".join(studies), "scale": accepted.scale}
     asked |= options.overrides(target=target, study=study, label=label, rebuild=rebuild)
     status = subprocess.run(workflow_command(asked), stdout=subprocess.DEVNULL).returncode
     stored = Results(request.results)

@@ -10,6 +10,7 @@ from hopmark.gate.circumstances import circumstances_of
 from hopmark.gate.curves import LAUNCH_COLUMNS, main_metrics
 from hopmark.store.baselines import Baseline, BaselinePoint, Cells
 from hopmark.store.columns import NOT_RUN, OK
+from hopmark.store.imports import IMPORTED
 from hopmark.table.table import Table, axis_columns, tidy
 
 _DIGITS = 5
@@ -22,11 +23,12 @@ def baseline_path(workspace: Workspace, target: str) -> Path:
 def make_baseline(table: Table) -> Baseline:
     """The table is of one target."""
     rows, target = table.rows, table.runs[0].target.name
-    broken = rows[~rows["status"].isin([OK, NOT_RUN])]
+    # A log cannot be run again, so what it has is taken.
+    broken = rows[~rows["status"].isin([OK, NOT_RUN]) & (rows["study"] != IMPORTED)]
     if len(broken) or not (rows["status"] == OK).any():
         label = (broken if len(broken) else rows)["label"].iloc[0]
         raise HopmarkError(f"the label {label} on {target} lacks results. Run it again first.")
-    if len(scales := {run.scale for run in table.runs}) > 1:
+    if len(scales := {run.scale for run in table.runs if not run.origins}) > 1:
         raise InputError("these labels were measured at different scales. Choose labels of one.")
 
     rows = main_metrics(rows[rows["status"] == OK])
@@ -44,7 +46,7 @@ def make_baseline(table: Table) -> Baseline:
         target=target,
         labels=sorted({run.label for run in table.runs}),
         studies=sorted({run.study for run in table.runs}),
-        scale=scales.pop(),
+        scale=next(iter(scales), ""),
         circumstances=circumstances_of(table),
         launches=launches,
         points=[BaselinePoint(point=p, values=v) for p, v in zip(points, values, strict=True)],

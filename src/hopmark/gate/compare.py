@@ -138,11 +138,13 @@ def _finding(
     curve: Curve, judgement: Judgement, change: Change, reasons: list[str | None]
 ) -> Finding:
     """A rate that halves is 100% slower, as the time is."""
-    worse = change.verdict != IMPROVED
+    worse = change.slowdown > 0 if change.too_few else change.verdict != IMPROVED
     amounts = [change.slowdown, change.low, change.high]
     middle, *ends = (f"{100 * (x if worse else 1 / (1 + x) - 1):.0f}" for x in amounts)
     text = f"{_name(curve, curve.sizes[change.first], curve.sizes[change.last])}: "
     text += f"{middle}% {'slower' if worse else 'faster'}"
+    if change.too_few:
+        return Finding(change.verdict, f"{text}, in too few launches to rule out chance")
     if change.low != change.high:
         text += f" ({'–'.join(ends if worse else ends[::-1])}%)"
     if change.verdict == INCONCLUSIVE:

@@ -11,7 +11,10 @@ from hopmark.gate.judge import Side, median
 from hopmark.store.columns import OK, PLACEMENT_COLUMNS
 from hopmark.table.table import axis_columns
 
-_SECONDARY = ("time_min", "time_p99", "time_slowest", "message_rate", "aggregate_bandwidth")
+_SECONDARY = (
+    r"(time|time_pure|bandwidth)_(min|max|slowest|p\d+)|time_(compute|init|test|wait)"
+    r"|message_rate|aggregate_bandwidth"
+)
 LAUNCH_COLUMNS = ["label", "study", "sweep", "allocation", "launch"]
 _NO_SIZE = -1
 
@@ -27,7 +30,7 @@ class Curve:
 
 def main_metrics(rows: pd.DataFrame) -> pd.DataFrame:
     """Without the rows that only say again what others do: tails, and the times behind rates."""
-    secondary = rows["metric"].isin(_SECONDARY)
+    secondary = rows["metric"].str.fullmatch(_SECONDARY)
     rows = rows[~secondary | ~rows["benchmark"].isin(rows.loc[~secondary, "benchmark"])]
     # Our harness is known by its count of samples, and its rates are derived from its times.
     derived = rows.loc[(rows["metric"] == "bandwidth") & rows["samples"].notna(), "benchmark"]

@@ -23,8 +23,11 @@ class Step:
 
 
 def in_order(table: Table) -> list[str]:
-    starts = table.rows.dropna(subset="measured_at").groupby("label")["measured_at"].min()
-    return list(starts.sort_values(kind="stable").index)
+    """Of measurement. A label whose logs have no date stands where it was imported."""
+    dated = table.rows.dropna(subset="measured_at").groupby("label")["measured_at"].min()
+    imported = {r.label: r.origins[0].imported_at.isoformat() for r in table.runs if r.origins}
+    starts = imported | {str(label): start for label, start in dated.items()}
+    return sorted(starts, key=lambda label: (starts[label], imported.get(label, "")))
 
 
 def steps(table: Table) -> list[Step]:

@@ -55,6 +55,8 @@ class Change:
     slowdown: float
     low: float
     high: float
+    too_few: bool
+    """It is large, but there are not the launches to test it."""
 
 
 @dataclass(frozen=True)
@@ -171,6 +173,11 @@ class Comparison:
             verdicts[hit] = verdict
             leaning = covered & (sign * estimate >= self._threshold / 2) & (not curve.exact)
             changes += [self._change(curve, run, verdict) for run in _stretches(hit, leaning)]
+        for sign in (1, -1):
+            untested = too_few & (verdicts == INCONCLUSIVE) & ~curve.sizes_in(slower & ~real)
+            hit, leaning = (untested & (sign * estimate >= self._threshold / n) for n in (1, 2))
+            runs = _stretches(hit, leaning)
+            changes += [self._change(curve, run, INCONCLUSIVE, too_few=True) for run in runs]
         doubtful = slower & ~real & (t >= _DOUBTFUL_T) & (degrees < _BORROWED_DEGREES)
         verdicts[(counts[0] > 0) & (counts[1] == 0)] = MISSING
         slowdown, least, most = (np.expm1(values) for values in (estimate, low, high))
@@ -209,10 +216,10 @@ class Comparison:
         return t, np.where(degrees > 0, degrees + borrowed, 0)
 
     @staticmethod
-    def _change(curve: _Curve, sizes: range, verdict: str) -> Change:
+    def _change(curve: _Curve, sizes: range, verdict: str, too_few: bool = False) -> Change:
         found = shift(*curve.reduced([sizes]))
-        ratios = [math.expm1(values[0]) for values in (found.estimate, found.low, found.high)]
-        return Change(sizes[0], sizes[-1], verdict, *ratios)
+        slowdown, low, high = (math.expm1(v[0]) for v in (found.estimate, found.low, found.high))
+        return Change(sizes[0], sizes[-1], verdict, slowdown, low, high, too_few)
 
 
 def _stretches(hit: NDArray[np.bool_], leaning: NDArray[np.bool_]) -> list[range]:

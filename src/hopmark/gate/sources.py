@@ -1,18 +1,22 @@
-"""What a user may name as a TABLE: labels, a baseline, or a CSV or Parquet file."""
+"""What a user may name as a TABLE: labels, a baseline, a table, a log or a folder of logs."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
+from hopmark.core.console import say
 from hopmark.core.errors import InputError
 from hopmark.gate.baseline import rows_of
 from hopmark.gate.circumstances import circumstances_of
 from hopmark.store.baselines import Baseline, Circumstances
 from hopmark.store.results import Results
-from hopmark.table.foreign import read_table
+from hopmark.table.files import read_imports, table_of_imports
+from hopmark.table.foreign import is_table, read_bytes, read_table
 from hopmark.table.select import select_runs
 from hopmark.table.table import Table, gather
+
+_FILE_SUFFIXES = (".csv", ".parquet", ".json", ".log", ".out", ".txt")
 
 
 @dataclass(frozen=True)
@@ -35,12 +39,17 @@ def load(name: str, results: Results, target: str | None, study: str | None) -> 
     path = Path(name)
     if path.suffix == ".json" and path.is_file():
         return Source.of_baseline(Baseline.read(path), study.split(",") if study else None)
-    if path.is_file():
+    if path.is_file() and is_table(read_bytes(path)):
         rows = read_table(path)
         for column, chosen in (("target", target), ("study", study)):
             if chosen and rows[column].notna().any():
                 rows = rows[rows[column].isin(chosen.split(","))]
         return Source(rows, Circumstances())
-    if "/" in name or path.suffix in (".csv", ".parquet", ".json"):
-        raise InputError("there is no such file. Give a label, a table or a baseline.", path)
+    # A folder may well be named as the label under which it was imported.
+    is_label = name in {run.label for run in results.all_runs()}
+    if path.is_file() or (path.is_dir() and not is_label):
+        imports = read_imports([path], lambda text: say(f"warning: {text}"), results.root)
+        return Source.of_table(table_of_imports(imports))
+    if not is_label and ("/" in name or path.suffix in _FILE_SUFFIXES):
+        raise InputError("there is no such file. Give a label, a table, a log or a baseline.", path)
     return Source.of_table(gather(results, select_runs(results, target, study, name)))

@@ -8,7 +8,7 @@ from hopmark.analysis.claims import HOLDS, Verdict, judge
 from hopmark.analysis.numbers import Value, compute
 from hopmark.analysis.summary import summarise
 from hopmark.core.units import counted
-from hopmark.report import facts
+from hopmark.report import facts, imported
 from hopmark.report.curves import curves
 from hopmark.report.default import default_report, default_sections
 from hopmark.report.document import Block, Chapter, FigureBlock, Paper, Span, TableBlock, plain
@@ -40,6 +40,7 @@ class Composition:
         self._machine = (
             Machine.model_validate(self._target.definition) if self._target.simulated else None
         )
+        self._origins = imported.origins_of(table)
         self._points = summarise(table.rows)
         self._titles = {p.benchmark.name: p.benchmark.title for r in table.runs for p in r.parts}
         self._tables = itertools.count(1)
@@ -101,10 +102,10 @@ class Composition:
     def paper(self) -> Paper:
         report, prose = self.report, self._prose
         tool = "[@smpi]" if self._machine else "[@hopmark]"
-        described, sampling = facts.method(self._table)
+        described, sampling = ("", imported.METHOD) if self._origins else facts.method(self._table)
         chapters = [
             Chapter("Introduction", prose.paragraphs(report.introduction)),
-            Chapter("Platform", self._platform()),
+            Chapter("Platform", [] if self._origins else self._platform()),
             Chapter(
                 "Method",
                 prose.paragraphs(f"{described}\n{sampling.rstrip('.')} {tool}.\n{report.method}"),
@@ -134,6 +135,8 @@ class Composition:
         return " · ".join(filter(None, (target, f"label {labels}", facts.dates(self._table.rows))))
 
     def notices(self) -> list[str]:
+        if self._origins:
+            return imported.notices(self._table)
         notices = ["All results are simulated."] * self._target.simulated
         if self._points["oversubscribed"].any():
             notices.append("Some measurements had more ranks than CPUs, and are marked.")
@@ -193,7 +196,9 @@ class Composition:
         ]
 
     def _gaps(self) -> list[Block]:
-        if not (rows := facts.gaps(self._table)):
+        # An import has no log of a failed attempt beside it to point to.
+        shown = self._table.rows.assign(record=None) if self._origins else self._table.rows
+        if not (rows := facts.gaps(Table(shown, self._table.runs))):
             return []
         number = next(self._tables)
         text = f"Table {number} lists what is absent from the figures and numbers above, and why."
@@ -202,8 +207,8 @@ class Composition:
         return [plain(text), TableBlock(number, caption, header, rows, [1, 4], wide=True)]
 
     def _provenance(self) -> list[Block]:
-        blocks: list[Block] = []
-        for run in self._table.runs:
+        blocks = imported.provenance(self._origins, next(self._tables)) if self._origins else []
+        for run in (run for run in self._table.runs if not run.origins):
             number = next(self._tables)
             chosen = f"--target {run.target.name} --study {run.study} --scale {run.scale}"
             command = f"hopmark run {chosen} --label auto"

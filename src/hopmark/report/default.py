@@ -1,10 +1,14 @@
 """The report of a study that has none of its own."""
 
+import re
+
 import pandas as pd
 
 from hopmark.analysis.numbers import in_words
 from hopmark.analysis.summary import axes_of, select
 from hopmark.core import units
+from hopmark.core.files import digest
+from hopmark.report import imported
 from hopmark.report.curves import name_of, telling_apart
 from hopmark.spec.report import Figure, Number, Report, Section
 from hopmark.store.columns import HARNESS_METRICS
@@ -21,16 +25,13 @@ def default_report(run: RunInfo, points: pd.DataFrame) -> Report:
     sections, numbers = default_sections(run.parts, points, taken=set())
     titles = list(dict.fromkeys(_in_a_sentence(part.benchmark.title) for part in run.parts))
     verb = "simulates" if run.target.simulated else "measures"
+    scope = f"This study {verb} {in_words(titles)} on {run.target.name}."
     findings = [section.text.partition(" See [@")[0] for section in sections[:4]]
     return Report.model_construct(
         title=run.title,
         studies=[run.study],
         abstract=" ".join(
-            [
-                run.description,
-                f"This study {verb} {in_words(titles)} on {run.target.name}.",
-                *findings,
-            ]
+            [run.description, imported.summary(run.origins) if run.origins else scope, *findings]
         ),
         sections=sections,
         numbers=numbers,
@@ -39,6 +40,12 @@ def default_report(run: RunInfo, points: pd.DataFrame) -> Report:
 
 def _in_a_sentence(title: str) -> str:
     return title if title[1:2].isupper() else title[:1].lower() + title[1:]
+
+
+def _as_id(name: str) -> str:
+    """An imported name may be any text, and an id is also the name of a file."""
+    safe = re.sub(r"[^\w.+-]|^\.", "-", name)[:80]
+    return name if safe == name else f"{safe}-{digest(name)[:6]}"
 
 
 def default_sections(
@@ -59,7 +66,7 @@ def default_sections(
             sections.append(Section(title=title, text=f"{title} has no measured point."))
             continue
 
-        stem = (
+        stem = _as_id(
             f"{part.sweep}-{benchmark.name}" if twice or benchmark.name in taken else benchmark.name
         )
         sizes = measured["size_bytes"].dropna()
@@ -78,12 +85,12 @@ def default_sections(
         if not len(sizes):  # a figure of one point says little, so the text gives every metric
             text = (
                 f"{title} gave "
-                + in_words([f"{n} {{default.{stem}.{n}}}" for n in benchmark.metrics])
+                + in_words([f"{n} {{default.{stem}.{_as_id(n)}}}" for n in benchmark.metrics])
                 + "."
                 + text[text.index(" See [@") :]
             )
             numbers |= {
-                f"default.{stem}.{n}": Number.model_construct(metric=n, where=where)
+                f"default.{stem}.{_as_id(n)}": Number.model_construct(metric=n, where=where)
                 for n in benchmark.metrics
             }
         sections.append(Section(title=title, text=text, figures=figures))
@@ -110,7 +117,7 @@ def _figures(
     split: list[str] = []
     while len(apart) > 1 and len(points[apart].drop_duplicates()) > _MAX_CURVES:
         split.append(apart.pop(0))
-    slices = points[split].dropna().drop_duplicates().to_dict("records") if split else [{}]
+    slices = points[split].dropna().drop_duplicates().to_dict("records") or [{}]
     # Evenly spread, so that the smallest and the largest size are among them.
     picks = {round(i * (len(slices) - 1) / (_MAX_FIGURES - 1)) for i in range(_MAX_FIGURES)}
 

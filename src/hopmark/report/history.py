@@ -44,16 +44,20 @@ def write_history(table: Table, reports: Path) -> Path:
     ]
     summary = f"Across {counted(len(labels), 'label')} there "
     summary += f"{'is' if len(changed) == 1 else 'are'} {counted(len(changed), 'change point')}"
+    imported = any(run.origins for run in table.runs)
+    order = "Labels are in the order of measurement"
+    order += ", or of import where their logs have no date." if imported else "."
     paper = Paper(
         title=f"History of {target.name}",
-        byline=f"{target.title} · {facts.dates(table.rows)}",
-        notices=["All results are simulated."] * target.simulated,
+        byline=" · ".join(filter(None, (target.title, facts.dates(table.rows)))),
+        notices=["All results are simulated."] * target.simulated
+        + ["Includes imported logs."] * imported,
         abstract=[Span(summary + f": {', '.join(changed)}" * bool(changed) + ".")],
         chapters=[
             Chapter("Changes", [plain(_METHOD), *listing * bool(rows)]),
             Chapter(
                 "Metrics across labels",
-                [plain("Labels are in the order of measurement."), *figures],
+                [plain(order), *figures],
             ),
         ],
         references=[],

@@ -17,7 +17,7 @@ def publish(
 ) -> Path:
     """Render the reports that show any of the chosen runs, and return the front page."""
     runs = results.latest_runs(after=chosen if by_label else [])
-    plans = [results.plan(run) for run in runs]
+    plans = [results.plan(run) for run in runs if results.plan_path(run).exists()]
     entries = catalogue.entries(catalogue.checked_definitions(workspace, plans), runs)
     wanted = [entry for entry in entries if set(entry.runs) & set(chosen)]
     for entry in wanted:

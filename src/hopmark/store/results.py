@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hopmark.core.files import create_file, digest, file_digest, replace_file
 from hopmark.store.columns import OK
+from hopmark.store.imports import IMPORTED, Import
 from hopmark.store.plans import Latest, Part, Plan, RunId
 from hopmark.store.records import Record, Result
 
@@ -48,8 +49,29 @@ class Results:
         return self.root / "plans" / run.target / run.label / f"{run.study}.json"
 
     def runs(self) -> list[RunId]:
+        """Those that Hopmark measured, each of which has a plan."""
         paths = sorted((self.root / "plans").glob("[!.]*/[!.]*/[!.]*.json"))
         return [RunId(path.parts[-3], path.parts[-2], path.stem) for path in paths]
+
+    def all_runs(self) -> list[RunId]:
+        """The imported ones too."""
+        paths = (self.root / "imports").glob("[!.]*/[!.]*/[!.]*.json")
+        imported = {RunId(path.parts[-3], path.parts[-2], IMPORTED) for path in paths}
+        return list(dict.fromkeys([*self.runs(), *sorted(imported)]))
+
+    def imports(self, run: RunId) -> list[Path]:
+        paths = self._imports_folder(run).glob("[!.]*.json")
+        return sorted(paths) if run.study == IMPORTED else []
+
+    def save_import(self, run: RunId, found: Import) -> bool:
+        """False if the label has it already. Either way, reports now show this label."""
+        path = self._imports_folder(run) / f"{found.origin.key}.json"
+        created = not path.exists() and create_file(path, found.dump())
+        self._make_latest(run)
+        return created
+
+    def _imports_folder(self, run: RunId) -> Path:
+        return self.root / "imports" / run.target / run.label
 
     def plan(self, run: RunId) -> Plan:
         return Plan.read(self.plan_path(run))
@@ -62,11 +84,14 @@ class Results:
         """Make this the plan of its run, and its label the one that reports show."""
         if not self.holds(plan):
             replace_file(self.plan_path(plan.id), plan.dump())
-        pointer = self._latest_path(plan.id)
+        self._make_latest(plan.id)
+
+    def _make_latest(self, run: RunId) -> None:
+        pointer = self._latest_path(run)
         before = Latest.read(pointer) if pointer.exists() else None
-        if before is None or before.label != plan.label:
+        if before is None or before.label != run.label:
             since = before.since if before else time.time()
-            replace_file(pointer, Latest(label=plan.label, since=since).dump())
+            replace_file(pointer, Latest(label=run.label, since=since).dump())
 
     def latest_runs(self, after: Iterable[RunId] = ()) -> list[RunId]:
         """The latest label of each study on each target, in the order that they first ran.
@@ -74,7 +99,7 @@ class Results:
         With `after`, as it would be once those runs had been made.
         """
         labels: dict[Path, list[RunId]] = defaultdict(list)
-        for run in self.runs():
+        for run in self.all_runs():
             labels[self._latest_path(run)].append(run)
         found = []
         for pointer, runs in labels.items():
@@ -118,7 +143,8 @@ class Results:
         """A digest that changes whenever the rows of a run would."""
         records = self.root / "records" / run.target / run.label
         names = sorted(f"{p.parent.name}/{p.name}" for p in records.glob("*/launch-*.json"))
-        return digest([file_digest(self.plan_path(run)), names])
+        plan, imports = self.plan_path(run), [path.name for path in self.imports(run)]
+        return digest([plan.exists() and file_digest(plan), names, *imports])
 
 
 def is_final(record: Path) -> bool:

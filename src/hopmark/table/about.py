@@ -1,5 +1,6 @@
 """What the table says about each run, besides its rows. Reports need nothing else."""
 
+from hopmark.store.imports import Origin
 from hopmark.store.plans import BenchmarkInfo, RunId, TargetInfo, Timing
 from hopmark.store.records import Provenance, Rank
 from hopmark.store.stored import Stored
@@ -25,6 +26,8 @@ class RunInfo(Stored):
     """Those of the first launch."""
 
     variants: dict[str, Provenance] = {}
+    origins: list[Origin] = []
+    """The files of an imported run."""
 
     @property
     def id(self) -> RunId:

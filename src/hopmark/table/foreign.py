@@ -9,16 +9,30 @@ import pandas as pd
 
 from hopmark.core import units
 from hopmark.core.errors import InputError
-from hopmark.core.files import read_text
-from hopmark.store.columns import CORE_COLUMNS, OK
+from hopmark.logs.text import decode
+from hopmark.store.columns import CORE_COLUMNS, DETAIL_COLUMNS, MISSING, OK
 from hopmark.table.table import COLUMN_TYPES, tidy
 
 _TRUTH = {"true": True, "false": False, "1": True, "0": False}
+_PARQUET = b"PAR1"
+_HEAD_BYTES = 2**16
 
 
-def read_table(path: Path) -> pd.DataFrame:
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror}.", path) from None
+
+
+def is_table(content: bytes) -> bool:
+    return content.startswith(_PARQUET) or bool(_header(decode(content[:_HEAD_BYTES]).split("\n")))
+
+
+def read_table(path: Path, content: bytes | None = None) -> pd.DataFrame:
     """Values come back in base units. The index of what is read is the line in the file."""
-    rows = _from_parquet(path) if path.suffix.lower() == ".parquet" else _from_csv(path)
+    content = read_bytes(path) if content is None else content
+    rows = (_from_parquet if content.startswith(_PARQUET) else _from_csv)(content, path)
     if lacking := [name for name in CORE_COLUMNS if name not in rows]:
         raise InputError(f"the column {lacking[0]!r} is missing. Add it.", path)
     rows["status"] = rows["status"].str.lower()
@@ -70,26 +84,41 @@ def read_table(path: Path) -> pd.DataFrame:
     return tidy(rows)
 
 
-def _from_parquet(path: Path) -> pd.DataFrame:
+def _from_parquet(content: bytes, path: Path) -> pd.DataFrame:
     try:
-        rows = pd.read_parquet(path)
+        rows = pd.read_parquet(io.BytesIO(content))
     except (ValueError, OSError) as error:
         raise InputError(f"cannot read it as Parquet: {error}", path) from None
     return rows.astype("string").set_axis(range(1, len(rows) + 1))
 
 
-def _from_csv(path: Path) -> pd.DataFrame:
-    """The header is the first line that names `benchmark` and `value`; any above are a title."""
-    lines = read_text(path).splitlines(keepends=True)
+def _header(lines: list[str]) -> tuple[int, list[str], str] | None:
+    """The first line that names `benchmark` and `value`, and its delimiter. Above it is a title."""
     for start, line in enumerate(lines[:100]):
-        for delimiter in ",;\t|":
+        for delimiter in ",;\t|" if "benchmark" in line.lower() else "":
             header = [
                 name.strip().lower()
                 for name in next(csv.reader([line[:9999]], delimiter=delimiter), [])
             ]
             if {"benchmark", "value"} <= set(header):
-                return _below(header, lines[start + 1 :], delimiter, path, start + 1)
-    raise InputError(f"no line is a header with the columns {', '.join(CORE_COLUMNS)}.", path, 1)
+                return start, header, delimiter
+    return None
+
+
+def _from_csv(content: bytes, path: Path) -> pd.DataFrame:
+    lines = io.StringIO(decode(content)).readlines()
+    if not (found := _header(lines)):
+        text = f"no line is a header with the columns {', '.join(CORE_COLUMNS)}."
+        raise InputError(text, path, 1)
+    start, header, delimiter = found
+    rows = _below(header, lines[start + 1 :], delimiter, path, start + 1)
+    # Part of a status or a unit is none, but part of a number or a name passes for the whole.
+    last = list(rows.loc[len(lines)].dropna().index)[-1:] if len(lines) in rows.index else []
+    safe = {"status", "unit", *DETAIL_COLUMNS}
+    if not lines[-1].endswith("\n") and "status" in rows and not safe.issuperset(last):
+        rows["reason"] = rows.get("reason", pd.Series(dtype="string"))
+        rows.loc[len(lines), ["status", "reason"]] = MISSING, "it has no line end, so may be cut"
+    return rows
 
 
 def _below(

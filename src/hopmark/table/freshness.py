@@ -8,7 +8,7 @@ from hopmark.store.results import Results
 
 
 def state(results: Results) -> str:
-    return digest([__version__, [(run, results.state(run)) for run in results.runs()]])
+    return digest([__version__, [(run, results.state(run)) for run in results.all_runs()]])
 
 
 def stamp_path(results: Results) -> Path:

@@ -10,7 +10,7 @@ def select_runs(
     results: Results, target: str | None = None, study: str | None = None, label: str | None = None
 ) -> list[RunId]:
     """Raises InputError rather than select nothing."""
-    runs = results.runs()
+    runs = results.all_runs()
     if not runs:
         raise InputError(f"there are no results in {shown(results.root)}. Run 'hopmark run' first.")
     for key, given in (("target", target), ("study", study), ("label", label)):

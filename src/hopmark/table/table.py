@@ -1,7 +1,7 @@
 """The table: making it, storing it as Parquet, and selecting from it."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -17,10 +17,12 @@ from hopmark.store.columns import (
     PLACEMENT_COLUMNS,
     RUN_COLUMNS,
 )
+from hopmark.store.imports import Import
 from hopmark.store.plans import RunId
 from hopmark.store.results import Results
 from hopmark.table import freshness
 from hopmark.table.about import RunInfo
+from hopmark.table.imported import ImportedRows
 from hopmark.table.rows import RunRows
 
 _RUNS = TypeAdapter(list[RunInfo])
@@ -53,7 +55,18 @@ def axis_columns(rows: pd.DataFrame) -> list[str]:
 
 
 def gather(results: Results, runs: Iterable[RunId]) -> Table:
-    gathered = [RunRows(results.plan(run), results) for run in runs]
+    gathered: list[RunRows | ImportedRows] = []
+    for run in runs:
+        paths = results.imports(run)
+        if not paths or results.plan_path(run).exists():
+            gathered.append(RunRows(results.plan(run), results))
+        if paths:
+            imports = [(str(path.relative_to(results.root)), Import.read(path)) for path in paths]
+            gathered.append(ImportedRows(run, imports))
+    return table_of(gathered)
+
+
+def table_of(gathered: Sequence[RunRows | ImportedRows]) -> Table:
     frames = [frame for run in gathered for frame in run.frames]
     rows = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
     return Table(tidy(rows), [run.info() for run in gathered])
@@ -78,7 +91,7 @@ def refresh(results: Results) -> Table:
         stored = pq.read_table(results.table)
         return Table(stored.to_pandas(), _RUNS.validate_json(stored.schema.metadata[_METADATA_KEY]))
     state = freshness.state(results)
-    table = gather(results, results.runs())
+    table = gather(results, results.all_runs())
     arrow = pa.Table.from_pandas(table.rows, preserve_index=False)
     metadata = arrow.schema.metadata | {_METADATA_KEY: _RUNS.dump_json(table.runs)}
     content = io.BytesIO()

@@ -1,0 +1,1 @@
+"""Reading the logs of other benchmarks. Each module of `tools` knows one of them."""

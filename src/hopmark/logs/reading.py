@@ -1,0 +1,112 @@
+"""From a log's text to its tables: which tool wrote what, and which launch each row is of."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from hopmark.core.units import format_size
+from hopmark.logs.sheet import Section, Sheet
+from hopmark.logs.text import CUT, Text, clean
+from hopmark.logs.tools import TOOLS, Tool
+from hopmark.store.baselines import Cells
+from hopmark.store.columns import MISSING
+from hopmark.store.imports import LogTable
+
+_ANY_OPENING = "|".join(f"(?P<tool{n}>{tool.OPENING})" for n, tool in enumerate(TOOLS))
+_OPENING = re.compile(rf"\n[ \t]*+(?:{_ANY_OPENING})", re.I | re.M)
+_ENDED_EARLY = ("CANCELLED AT", "job.exception", "job killed", "BAD TERMINATION", "TERM_RUNLIMIT")
+"""As Slurm, Flux, PBS, Hydra and LSF put it."""
+
+_MOST_NOTES = 10
+
+
+class Log(NamedTuple):
+    tables: list[LogTable]
+    """Empty if no tool was recognised."""
+
+    versions: dict[str, list[str]]
+    notes: list[str]
+
+
+def read_log(decoded: str, path: Path) -> Log:
+    """The path is only for messages."""
+    text = clean(decoded)
+    notes = list(_signs_of_an_early_end(text))
+    kinds: dict[object, list[tuple[str, Sheet]]] = defaultdict(list)
+    versions: dict[str, dict[str, None]] = defaultdict(dict)
+    for tool, section in _sections(text, path, notes):
+        for sheet in tool.read(section):
+            kinds[sheet.benchmark, frozenset(sheet.axes.items())].append((tool.NAME, sheet))
+            versions[tool.NAME][sheet.version] = None
+    if notes[_MOST_NOTES:]:
+        notes[_MOST_NOTES:] = [f"and {len(notes) - _MOST_NOTES:,} more such lines"]
+    tables = [table for alike in kinds.values() for table in _launches(alike)]
+    return Log(tables, {name: list(filter(None, seen)) for name, seen in versions.items()}, notes)
+
+
+def _signs_of_an_early_end(text: Text) -> Iterator[str]:
+    def line_at(offset: int) -> int:
+        return text.numbers[text.content.count("\n", 0, offset)]
+
+    if offsets := [at for sign in _ENDED_EARLY if (at := text.content.find(sign)) >= 0]:
+        yield f"line {line_at(min(offsets))}: the job was ended early, so a table may be short"
+    last = len(text.numbers)
+    if text.content.split("\n")[text.numbers.index(last)].endswith(CUT):
+        yield f"line {last}: it has no line end and may be cut. If it is whole, add one"
+
+
+def _sections(text: Text, path: Path, notes: list[str]) -> Iterator[tuple[Tool, Section]]:
+    content = "\n" + text.content
+    starts: list[tuple[int, Tool]] = []
+    for match in _OPENING.finditer(content):
+        tool = TOOLS[int(str(match.lastgroup).removeprefix("tool"))]
+        if not starts or starts[-1][1] is not tool:
+            starts.append((match.start(), tool))
+    ends = [*(start for start, _ in starts[1:]), len(content)]
+    first = content.count("\n", 0, starts[0][0]) if starts else 0
+    for (start, tool), end in zip(starts, ends, strict=False):
+        lines = content[start + 1 : end].split("\n")
+        yield tool, Section(path, lines, text.numbers[first : first + len(lines)], notes)
+        first += len(lines)
+
+
+def _launches(alike: list[tuple[str, Sheet]]) -> Iterator[LogTable]:
+    """Each repeat of a table is a launch, and so is each repeat of a size within one."""
+    longest = max((sheet for _, sheet in alike), key=lambda sheet: len(set(sheet.sizes)))
+    all_sizes = list(dict.fromkeys(longest.sizes))
+    before = 0
+    for tool, written in alike:
+        sheet = _completed(written, longest, all_sizes)
+        seen: Counter[int | None] = Counter()
+        launches = []
+        for size in sheet.sizes:
+            seen[size] += 1
+            launches.append(before + seen[size])
+        before = max(launches)
+        details: Cells = {"measured_at": sheet.measured_at, "checked": sheet.checked}
+        yield LogTable(
+            tool=tool,
+            benchmark=sheet.benchmark,
+            cells=sheet.axes | {name: value for name, value in details.items() if value},
+            launches=launches,
+            sizes=sheet.sizes,
+            units=sheet.units,
+            values=sheet.values,
+            gaps=sheet.gaps,
+        )
+
+
+def _completed(sheet: Sheet, longest: Sheet, all_sizes: list[int | None]) -> Sheet:
+    """A table that was cut off says nothing of it. Only a longer one like it shows what is lost."""
+    if not sheet.sizes:
+        sheet = replace(sheet, columns=longest.columns)
+        for size in all_sizes or [None]:
+            sheet.lack(size, MISSING, "the run printed no result that can be read")
+    elif (last := sheet.sizes[-1]) is not None and sheet.sizes == all_sizes[: len(sheet.sizes)]:
+        for size in all_sizes[len(sheet.sizes) :]:
+            reason = f"the table stops at {format_size(last)}, and another in the log goes on"
+            sheet.lack(size, MISSING, reason)
+    return sheet

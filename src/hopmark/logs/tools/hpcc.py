@@ -1,0 +1,81 @@
+"""HPC Challenge. Only its summary is read: the body repeats it, in other units and fewer digits."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from hopmark.logs.sheet import Column, Section, Sheet, is_count, microseconds
+from hopmark.store.columns import FAILED, MISSING
+
+NAME = "HPCC"
+OPENING = r"This is the DARPA/DOE HPC Challenge|Begin of Summary section"
+
+
+def _rate(metric: str) -> Column:
+    return Column(metric, "B/s", 1e9)
+
+
+_KERNELS = ("copy", "scale", "add", "triad")
+# Those that config/benchmarks/hpcc.yaml has are named as there, so that the two compare.
+_FIGURES = {
+    "avgpingponglatency_usec": microseconds("time"),
+    "minpingponglatency_usec": microseconds("time_min"),
+    "maxpingponglatency_usec": microseconds("time_slowest"),
+    "avgpingpongbandwidth_gbytes": _rate("bandwidth"),
+    "minpingpongbandwidth_gbytes": _rate("bandwidth_min"),
+    "maxpingpongbandwidth_gbytes": _rate("bandwidth_max"),
+    "randomlyorderedringlatency_usec": microseconds("ring_latency"),
+    "randomlyorderedringbandwidth_gbytes": _rate("ring_bandwidth"),
+    "naturallyorderedringlatency_usec": microseconds("natural_ring_latency"),
+    "naturallyorderedringbandwidth_gbytes": _rate("natural_ring_bandwidth"),
+    "ptrans_gbs": _rate("ptrans"),
+    "hpl_tflops": Column("hpl_flops", "1/s", 1e12),
+    **{f"starstream_{kernel}": _rate(kernel) for kernel in _KERNELS},
+    **{f"singlestream_{kernel}": _rate(f"single_{kernel}") for kernel in _KERNELS},
+    **{
+        f"{scope}{test}": Column(f"{scope}_{metric}", "1/s", 1e9)
+        for test, metric, scopes in (
+            ("dgemm_gflops", "dgemm_flops", ("star", "single")),
+            ("fft_gflops", "fft_flops", ("mpi", "star", "single")),
+            ("randomaccess_gups", "random_access", ("mpi", "star", "single")),
+        )
+        for scope in scopes
+    },
+}
+_STARTED = re.compile(r"current time \((\d{1,10})\)")
+
+
+def read(section: Section) -> Iterator[Sheet]:
+    runs: list[dict[str, str]] = []
+    for _, written in section:
+        line = written.lower()
+        summary = line.startswith("begin of summary")
+        if not runs or line.startswith("this is the darpa") or (summary and "summary" in runs[-1]):
+            runs.append({})
+        run = runs[-1]
+        if summary:
+            run["summary"] = ""
+        elif started := _STARTED.match(line):
+            run.setdefault("started", started[1])
+        elif "summary" in run and "=" in line:
+            key, _, value = line.partition("=")
+            run.setdefault(key, value)
+    yield from map(_sheet, runs)
+
+
+def _sheet(run: dict[str, str]) -> Sheet:
+    sheet = Sheet("hpcc", list(_FIGURES.values()), checked=run.get("success") == "1")
+    parts = (run.get(f"version{part}", "") for part in ("major", "minor", "micro"))
+    sheet.version = ".".join(filter(is_count, parts))
+    if is_count(ranks := run.get("commworldprocs", "")):
+        sheet.axes = {"ranks": int(ranks)}
+    if "started" in run:
+        sheet.measured_at = f"{datetime.fromtimestamp(int(run['started']), UTC):%Y-%m-%dT%H:%M:%SZ}"
+    if "summary" not in run:
+        sheet.lack(None, MISSING, "the run broke off before its summary")
+    elif run.get("success") == "0":
+        sheet.lack(None, FAILED, "HPCC reports Success=0")
+    else:
+        # -1 stands for a test that was left out.
+        sheet.add(None, [re.sub(r"^-1$", "", run.get(key, "")) for key in _FIGURES])
+    return sheet

@@ -1,0 +1,191 @@
+"""The Intel MPI Benchmarks."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from hopmark.logs.sheet import (
+    CUT_OFF,
+    INVALID,
+    MISFIT,
+    Column,
+    Section,
+    Sheet,
+    is_count,
+    microseconds,
+    number,
+)
+from hopmark.logs.text import CUT
+from hopmark.store.baselines import Cells
+from hopmark.store.columns import FAILED, MISSING, NOT_RUN, TIMED_OUT
+
+NAME = "IMB"
+OPENING = r"# *Intel ?\(R\) MPI Benchmark|# Benchmarking [\w-]+ *$"
+
+_BANNER = re.compile(r"# *Intel ?\(R\) MPI Benchmark\D*(?:(\d{1,4})([^,]*),)?", re.I)
+_COMMENT = re.compile(
+    r"# *(?:benchmarking (?P<benchmark>[\w-]+)$|#processes = (?P<ranks>\d{1,9})(?:$|[ ;])"
+    r"|\( *(?P<groups>\d{1,9}) groups of +(?P<each>\d{1,9}) process|mode: (?P<mode>[\w-]+)$"
+    r"|date +: (?P<date>.*)|(?P<list>list of benchmarks)|(?P<listed>[a-z]\w+)$"
+    r"|!! benchmark (?P<invalid>\w+) (?P<why>.*) !!|(?P<end>all processes entering))",
+    re.I,
+)
+_HEADER = re.compile(r"(?:group +)?(?:#bytes +)?#repetitions ", re.I)
+_COLUMNS = {
+    "t[usec]": microseconds("time"),
+    "t_avg[usec]": microseconds("time"),
+    "t_ovrl[usec]": microseconds("time"),
+    "t_min[usec]": microseconds("time_min"),
+    "t_max[usec]": microseconds("time_slowest"),
+    "t_pure[usec]": microseconds("time_pure"),
+    "t_cpu[usec]": microseconds("time_compute"),
+    "msg/sec": Column("message_rate", "1/s", 1),
+}
+_RATE = "mbytes/sec"
+_MISHAPS = {"time-out": TIMED_OUT, "out-of-mem": FAILED, "int-overflow": FAILED}
+_MISHAP = re.compile(rf"((?:\d{{1,15}}\s+)*)({'|'.join(_MISHAPS)})\.", re.I)
+
+
+@dataclass
+class _Table:
+    benchmark: str
+    axes: Cells
+    header: list[str] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)
+
+
+@dataclass
+class _Run:
+    version: str = ""
+    megabyte: int | None = None
+    axes: Cells = field(default_factory=dict)
+    measured_at: str = ""
+    listed: dict[str, tuple[str, str]] | None = None
+    """The benchmarks that it set out to run, each with its status if it has no table."""
+
+    tables: list[_Table] = field(default_factory=list)
+    ended: bool = False
+
+
+def read(section: Section) -> Iterator[Sheet]:
+    runs = [(0, _Run())]
+    for line_number, line in section:
+        run = runs[-1][1]
+        if _HEADER.match(line):
+            if run.tables and not line.endswith(CUT):
+                if (last := run.tables[-1]).header:
+                    run.tables.append(_Table(last.benchmark, dict(last.axes)))
+                run.tables[-1].header = line.lower().split()
+        elif line[0] != "#":
+            if run.tables and run.tables[-1].header and not run.ended:
+                run.tables[-1].lines.append(line)
+        elif banner := _BANNER.match(line):
+            runs.append((line_number, _begun(banner, line)))
+        elif comment := _COMMENT.match(line):
+            _heed(comment, run)
+    for line_number, run in runs:
+        if line_number and not run.ended:
+            section.note(line_number, "this run of IMB broke off, so its last table may be short")
+        yield from _sheets(run)
+
+
+def _begun(banner: re.Match[str], line: str) -> _Run:
+    # IMB-P2P has a PingPong of its own.
+    run = _Run(axes={"suite": "IMB-P2P"} if "P2P" in line.upper() else {})
+    if banner[1]:
+        major = int(banner[1])
+        run.version = banner[1] + banner[2].rstrip()
+        run.megabyte = 2**20 if major <= 4 else 10**6 if major >= 2018 else None
+    return run
+
+
+def _heed(comment: re.Match[str], run: _Run) -> None:
+    axes = run.tables[-1].axes if run.tables else {}
+    if comment["benchmark"]:
+        run.tables.append(_Table(comment["benchmark"], dict(run.axes)))
+        run.ended = False
+    elif comment["ranks"]:
+        axes["ranks"] = int(comment["ranks"])
+    elif comment["groups"]:
+        axes |= {"ranks": int(comment["each"]), "groups": int(comment["groups"])}
+    elif comment["mode"]:
+        axes["mode"] = comment["mode"].lower()
+    elif comment["date"]:
+        with suppress(ValueError):
+            run.measured_at = datetime.strptime(comment["date"], "%a %b %d %H:%M:%S %Y").isoformat()
+    elif comment["list"]:
+        run.listed = {}
+    elif comment["end"]:
+        run.ended = True
+    elif run.listed is not None and comment["invalid"]:
+        run.listed[comment["invalid"]] = NOT_RUN, f"it {comment['why']}"
+    elif run.listed is not None and comment["listed"] and not run.tables:
+        run.listed[comment["listed"]] = MISSING, "the run lists it, but has no table of it"
+
+
+def _sheets(run: _Run) -> Iterator[Sheet]:
+    for table in run.tables:
+        yield from _filled(table, run)
+    begun = {table.benchmark.lower().removeprefix("multi-") for table in run.tables}
+    for name, absence in (run.listed or {}).items():
+        if name.lower() not in begun:
+            sheet = Sheet(name, [microseconds("time")], run.axes, run.version, run.measured_at)
+            sheet.lack(None, *absence)
+            yield sheet
+
+
+def _filled(table: _Table, run: _Run) -> Iterator[Sheet]:
+    header = table.header
+    megabyte = run.megabyte or _megabyte_in(table)
+    known = _COLUMNS | {_RATE: Column("bandwidth", "B/s", megabyte or 1)}
+    columns = [known.get(name) for name in header]
+    columns = columns if any(columns) else [microseconds("time")]
+    keys = header.index("#repetitions") if "#repetitions" in header else 0
+
+    def new() -> Sheet:
+        checked = "defects" in header
+        return Sheet(table.benchmark, columns, table.axes, run.version, run.measured_at, checked)
+
+    groups: dict[str, Sheet] = defaultdict(new)
+    for line in table.lines:
+        cells = line.split()
+        mishap = _MISHAP.match(line)
+        if len(cells) <= keys or not all(map(is_count, cells[: keys + (not mishap)])):
+            continue
+        group = cells[0] if header[0] == "group" else ""
+        size = int(cells[keys - 1]) if "#bytes" in header else None
+        if mishap:
+            word = mishap[2].lower()
+            groups[group].lack(size, _MISHAPS[word], f"IMB reports {word}")
+        elif len(cells) == len(header) and cells[-1][-1] != CUT and number(cells[keys + 1]) >= 0:
+            if "defects" in header and number(cells[header.index("defects")]) != 0:
+                groups[group].lack(size, FAILED, INVALID)
+            else:
+                groups[group].add(size, cells)
+        elif keys:
+            reason = CUT_OFF if line.endswith(CUT) else MISFIT
+            groups[group].lack(size, MISSING, reason)
+    for group, sheet in (groups or {"": new()}).items():
+        if group:
+            sheet.axes = sheet.axes | {"group": int(group)}
+        if _RATE in header and not megabyte:
+            reason = "the log does not tell whether its Mbytes are 2^20 or 10^6 bytes"
+            sheet.void(MISSING, reason, "bandwidth")
+        yield sheet
+
+
+def _megabyte_in(table: _Table) -> int | None:
+    """Where the version does not tell: a rate is that of one, two or four messages a time."""
+    for line in reversed(table.lines):
+        row = dict(zip(table.header, map(number, line.split()), strict=False))
+        rate, time = row.get(_RATE, 0), row.get("t_max[usec]", row.get("t[usec]", 0))
+        messages = row.get("msg/sec", 0) or (1e6 / time if time >= 1 else 0)
+        if rate >= 1 and messages >= 100 * ("msg/sec" in row):  # or rounding hides the 4.9%
+            moved = row.get("#bytes", 0) * messages / rate
+            for megabyte in (10**6, 2**20):
+                if any(abs(moved * count / megabyte - 1) < 0.015 for count in (1, 2, 4)):
+                    return megabyte
+    return None

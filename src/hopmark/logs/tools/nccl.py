@@ -1,0 +1,109 @@
+"""nccl-tests, and rccl-tests, which prints the same."""
+
+import re
+from dataclasses import dataclass, field
+
+from hopmark.logs.sheet import (
+    CUT_OFF,
+    INVALID,
+    MISFIT,
+    Column,
+    Section,
+    Sheet,
+    is_count,
+    microseconds,
+    number,
+)
+from hopmark.logs.text import CUT
+from hopmark.store.baselines import Cells
+from hopmark.store.columns import FAILED, MISSING
+
+NAME = "nccl-tests"
+_HEADER = r"# +size +count +type\b.* busbw"
+OPENING = rf"# *(?:nccl-tests version|Collective test starting|nThread \d+ nGpus)|{_HEADER}"
+
+_COMMENT = re.compile(
+    r"# *nccl-tests version (?P<version>\S+) |# *collective test starting: (?P<name>\w+)$"
+    rf"|# *(?P<start>nthread) |# +rank +(?P<rank>\d+) |(?P<header>{_HEADER})"
+    r"|# *out of bounds values *: *\d+ (?P<failed>failed)",
+    re.I,
+)
+_COLUMNS = {
+    "time": microseconds("time"),
+    "cputime": microseconds("cpu_time"),
+    "algbw": Column("bandwidth", "B/s", 1e9),
+    "busbw": Column("bus_bandwidth", "B/s", 1e9),
+}
+
+
+@dataclass
+class _Run:
+    name: str
+    version: str
+    ranks: set[str] = field(default_factory=set)
+    header: list[str] = field(default_factory=list)
+    rows: list[list[str]] = field(default_factory=list)
+    failed: bool = False
+
+
+def read(section: Section) -> list[Sheet]:
+    runs: list[_Run] = []
+    name = version = ""
+    for _, line in section:
+        if line[0] != "#":
+            if runs and runs[-1].header:
+                runs[-1].rows.append(line.split())
+        elif match := _COMMENT.match(line):
+            name, version = match["name"] or name, match["version"] or version
+            if match["start"] or (match["header"] and (not runs or runs[-1].header)):
+                # Older versions do not name the collective.
+                runs.append(_Run(name.removesuffix("_mpi") or "nccl", version))
+                name = version = ""
+            if runs and match["header"] and not line.endswith(CUT):
+                runs[-1].header = line[1:].lower().split()
+            elif runs and match["rank"]:
+                runs[-1].ranks.add(match["rank"])
+            elif runs and match["failed"]:
+                runs[-1].failed = True
+    return [sheet for run in runs for sheet in _sheets(run)]
+
+
+def _columns(header: list[str]) -> list[Column | None]:
+    """The second time that a heading comes, it is of the run in place."""
+    return [
+        column._replace(metric=column.metric + "_in_place" * (name in header[:index]))
+        if (column := _COLUMNS.get(name))
+        else None
+        for index, name in enumerate(header)
+    ]
+
+
+def _sheets(run: _Run) -> list[Sheet]:
+    """One for each data type and operation."""
+    header, columns = run.header, _columns(run.header or ["time"])
+    axes: Cells = {"ranks": len(run.ranks)} if run.ranks and header else {}
+    sheets: dict[tuple[str, ...], Sheet] = {}
+    for cells in run.rows:
+        if len(cells) < 4 or not (is_count(cells[0]) and is_count(cells[1])):
+            continue
+        if not cells[2][0].isalpha():
+            continue
+        if "redop" in header and len(cells) == len(header) - 1 and not cells[3][0].isalpha():
+            cells.insert(3, "none")  # left blank where nothing is reduced
+        kind = tuple(cells[2 : 4 if "redop" in header else 3])
+        if kind[-1].endswith(CUT):
+            continue
+        if kind not in sheets:
+            named = dict(zip(("datatype", "operation"), kind, strict=False))
+            sheets[kind] = Sheet(run.name, columns, axes | named, run.version)
+        sheet, size = sheets[kind], int(cells[0])
+        if len(cells) != len(header) or cells[-1].endswith(CUT):
+            sheet.lack(size, MISSING, CUT_OFF if cells[-1].endswith(CUT) else MISFIT)
+        elif any(number(c) > 0 for name, c in zip(header, cells, strict=True) if name == "#wrong"):
+            sheet.lack(size, FAILED, INVALID)
+        else:
+            sheet.add(size, cells)
+    # Without a count of wrong elements by row, only the last line tells, and it tells of all.
+    for sheet in sheets.values() if run.failed and "#wrong" not in header else ():
+        sheet.void(FAILED, INVALID)
+    return list(sheets.values()) or [Sheet(run.name, columns, axes, run.version)]

@@ -1,0 +1,48 @@
+"""NetPIPE 3: what it shows on the screen, and its file np.out."""
+
+import re
+
+from hopmark.logs.sheet import CUT_OFF, MISFIT, Column, Section, Sheet, microseconds
+from hopmark.logs.text import CUT
+from hopmark.store.baselines import Cells
+from hopmark.store.columns import MISSING
+
+NAME = "NetPIPE"
+_MODES = {"passing data in both directions": "bidirectional", "streaming in one dir": "streaming"}
+# np.out has no header, and is known by its decimals.
+OPENING = "|".join(
+    [*_MODES, r"\d+: +\d+ bytes +\d+ times -->", r"\d+\s+\d+\.\d{6}\s+\d+\.\d{8} *$"]
+)
+
+_RATE = Column("bandwidth", "B/s", 2**20 / 8)  # Its "Mbps" are 2^20 bits a second.
+_ROWS = (
+    (
+        re.compile(r"\d+: +(\d{1,15}) bytes(?: +\d+ times --> +(\S+) Mbps in +(\S+) usec)?", re.I),
+        [_RATE, microseconds("time")],
+    ),
+    (
+        re.compile(r"(\d{1,15})\s+(?=\d+\.\d{6}|inf)(?:(\S+)\s+(\d+\.\d{8})$)?"),
+        [_RATE, Column("time", "s", 1)],
+    ),
+)
+
+
+def read(section: Section) -> list[Sheet]:
+    sheets: list[Sheet] = []
+    axes: Cells = {}
+    for _, line in section:
+        for start, mode in _MODES.items():
+            if line.lower().startswith(start):
+                axes = {"mode": mode}
+        for pattern, columns in _ROWS:
+            if row := pattern.match(line):
+                size = int(row[1])
+                last = sheets[-1] if sheets else None
+                if not last or last.columns is not columns or size < (last.sizes[-1] or 0):
+                    sheets.append(Sheet(NAME, columns, axes))
+                    axes = {}
+                if row[2]:
+                    sheets[-1].add(size, [row[2], row[3]])
+                else:
+                    sheets[-1].lack(size, MISSING, CUT_OFF if line.endswith(CUT) else MISFIT)
+    return sheets

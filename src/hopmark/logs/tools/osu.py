@@ -1,0 +1,177 @@
+"""The OSU micro-benchmarks, 3.x to 7.x."""
+
+import re
+from dataclasses import replace
+from functools import cache
+
+from hopmark.logs.sheet import (
+    CUT_OFF,
+    INVALID,
+    MISFIT,
+    Column,
+    Section,
+    Sheet,
+    is_count,
+    microseconds,
+)
+from hopmark.logs.text import CUT
+from hopmark.logs.units import base_unit
+from hopmark.store.columns import FAILED, MISSING
+
+NAME = "OSU"
+OPENING = r"# *OSU .* Test\b"
+
+_TITLE = re.compile(r"# *OSU (.*?) Test\b(?:.* v(\d[\w.-]*)$)?", re.I)
+_MEMORY = re.compile(r"-(cuda|rocm|openacc|sycl)\b")
+_SPELLINGS = {
+    r"^(one sided )?mpi[ _]| personalized exchange": "",
+    "multiple bandwidth / message rate": "mbw_mr",
+    "bi-?directional bandwidth": "bibw",
+    "bandwidth": "bw",
+    "multi-threaded latency": "latency_mt",
+    "multi-process latency": "latency_mp",
+    "multi latency": "multi_lat",
+    "accumulate": "acc",
+    "fetch_and_op": "fop",
+    "compare_and_swap": "cas",
+    "all-to-all": "alltoall",
+    "broadcast": "bcast",
+    "non-blocking ": "i",
+    "openshmem": "oshm",
+    r"^(?!put|get|acc|fop|cas)(.+) latency$": r"\1",
+    r"\W+": "_",
+}
+"""From a title to the name of its program, in order."""
+
+_HEADER = re.compile(r"# *(?:size\b|(?:avg )?latency *\(|overall *\()", re.I)
+_HEADING = re.compile(r" *(size|iterations|validation|\w+/s|[^()]+?(?= *\()|\S+)(?: *\((.*?)\))?")
+_METRICS = {
+    "latency": "time",
+    "avg latency": "time",
+    "overall": "time",
+    "min latency": "time_min",
+    "max latency": "time_slowest",
+    "pure comm.": "time_pure",
+    "min comm.": "time_pure_min",
+    "max comm.": "time_pure_slowest",
+    "mb/s": "bandwidth",
+    "bi-bandwidth": "bandwidth",
+    "messages/s": "message_rate",
+}
+_PARTS = {"compute": "compute", "coll. init": "init", "mpi_test": "test", "mpi_wait": "wait"}
+_FULL = (microseconds("time"), microseconds("time_min"), microseconds("time_slowest"), None)
+_SETTINGS = {
+    "pair_count": r"pairs: (\d{1,9}) ",
+    "window": r"window size: (\d{1,9}) ",
+    "window_creation": r"window creation: (\w+)$",
+    "synchronization": r"synchronization: ([\w/]+)$",
+    "send_buffer": r"(?:send buffer|rank 0 memory) on (\w+) ",
+    "receive_buffer": r"(?:receive buffer|rank 1 memory) on (\w+) ",
+    "datatype": r"datatype: (\w+)\.?$",
+}
+_SETTING = re.compile("|".join(_SETTINGS.values()), re.I)
+_USUAL_TYPES = ("MPI_CHAR", "MPI_INT", "MPI_FLOAT")
+_WIDEST_STEP = 16
+"""Sizes double, but sites change that. A larger step is some other output, such as a time stamp."""
+
+_VALUE = re.compile(r"-?(?:\d+[.,]\d|nan|inf)", re.I)
+
+
+def read(section: Section) -> list[Sheet]:
+    sheets: list[Sheet] = []
+    run = Sheet("", [])  # what the title and the lines below it say
+    table: _Table | None = None
+    for number, line in section:
+        if line[0] != "#":
+            if table and (doubt := table.take(line.split())):
+                section.note(number, doubt)
+        elif title := _TITLE.match(line):
+            run, table = _run(title[1].lower(), title[2] or ""), None
+            sheets.append(run)
+        elif _HEADER.match(line) and not line.endswith(CUT):
+            if sheets and sheets[-1] is run:
+                sheets.pop()
+            table = _Table(run, " ".join(line[1:].lower().split()), sheets)
+        else:
+            for match in _SETTING.finditer(line):
+                axis, value = next(p for p in zip(_SETTINGS, match.groups(), strict=True) if p[1])
+                # Before 7.0 no type is named, and those logs must match later ones.
+                if table or value.upper() not in _USUAL_TYPES:
+                    run.axes = run.axes | {axis: int(value) if is_count(value) else value}
+    return sheets
+
+
+def _run(title: str, version: str) -> Sheet:
+    name, memory = _program(title)
+    main = Column("bandwidth", "B/s", 1) if "bw" in name else microseconds("time")
+    return Sheet(name, [main], {"memory": memory} if memory else {}, version)
+
+
+@cache
+def _program(title: str) -> tuple[str, str | None]:
+    name, memory = _MEMORY.sub("", " ".join(title.split())), _MEMORY.search(title)
+    for pattern, spelling in _SPELLINGS.items():
+        name = re.sub(pattern, spelling, name)
+    return f"osu_{name}", memory[1] if memory else None
+
+
+@cache
+def _columns(header: str) -> list[Column | None]:
+    columns: list[Column | None] = []
+    for name, unit in _HEADING.findall(header):
+        metric = _METRICS.get(name, re.sub(r"\W+", "_", name))
+        if tail := re.match(r"(p\d+) tail (lat)?", name):
+            metric = f"{'time' if tail[2] else 'bandwidth'}_{tail[1]}"
+        if name in _PARTS:
+            metric = f"time_{_PARTS[name]}"
+        if name != "size":
+            base = base_unit(unit or name)
+            columns.append(Column(metric, *base, optional=name in _PARTS) if base else None)
+    return columns
+
+
+class _Table:
+    """Tells a table's rows from other lines that begin with digits."""
+
+    def __init__(self, run: Sheet, header: str, sheets: list[Sheet]) -> None:
+        self._sized, self._sheets = header.startswith("size"), sheets
+        self._validated = "validation" in header
+        self._start(replace(run, checked=self._validated), _columns(header))
+
+    def _start(self, like: Sheet, columns: list[Column | None]) -> None:
+        kept = columns if any(columns) else like.columns
+        self._sheet = replace(like, columns=kept, sizes=[], gaps=[])
+        self._sheets.append(self._sheet)
+
+    def take(self, words: list[str]) -> str | None:
+        """Returns a doubt, if the line is left out and yet may have been a row."""
+        sheet, size, cells = self._sheet, None, words
+        if self._sized:
+            if not is_count(words[0]):
+                return None
+            size, cells = int(words[0]), words[1:]
+        if not (cells and (_VALUE.match(cells[0]) or (self._sized and cells[0].endswith(CUT)))):
+            return None
+        if not sheet.sizes and len(sheet.columns) == 1 and _is_full(cells):
+            # With -f, some versions print four columns under the heading of the first.
+            self._sheets.pop()
+            self._start(sheet, list(_FULL))
+            sheet = self._sheet
+
+        last = sheet.sizes[-1] if sheet.sizes else None
+        due = last is None or size in (2 * last or 1, last, sheet.sizes[0])
+        whole = len(cells) == len(sheet.columns) and cells[-1][-1] != CUT
+        if self._validated and due and any(cell.lower() == "fail" for cell in cells):
+            sheet.lack(size, FAILED, INVALID)
+        elif whole and (due or (last or 0) < (size or 0) <= _WIDEST_STEP * (last or 1)):
+            sheet.add(size, cells)
+        elif due and self._sized and size != last:
+            cut = cells[-1].endswith(CUT)
+            sheet.lack(size, MISSING, CUT_OFF if cut else MISFIT)
+        elif self._sized:
+            return f"left out, since it does not fit the table of {sheet.benchmark} above it"
+        return None
+
+
+def _is_full(cells: list[str]) -> bool:
+    return len(cells) == len(_FULL) and all(map(_VALUE.match, cells[:-1])) and is_count(cells[-1])

@@ -1,0 +1,55 @@
+"""An import: what one log held. It is written once and never changed."""
+
+from datetime import datetime
+
+from hopmark.store.baselines import Cells
+from hopmark.store.stored import Stored, StoredFile
+
+IMPORTED = "imported"
+"""The study of every import, and its target unless another is named."""
+
+
+class Gap(Stored):
+    """Why a value is absent."""
+
+    row: int
+    metric: str
+    status: str
+    reason: str
+
+
+class LogTable(Stored):
+    tool: str
+    benchmark: str
+    cells: Cells = {}
+    """The columns in which all rows agree: the axes, and details such as `measured_at`."""
+
+    launches: list[int]
+    """By row, counted within this log."""
+
+    sizes: list[int | None]
+    units: dict[str, str]
+    values: dict[str, list[float | None]]
+    """By metric and row, in base units."""
+
+    gaps: list[Gap] = []
+
+
+class Origin(Stored):
+    name: str
+    sha256: str
+    imported_at: datetime
+    versions: dict[str, list[str]]
+    """By tool. Empty where the log does not say."""
+
+    notes: list[str] = []
+    """What a reader of the values should know, such as a line that was left out."""
+
+    @property
+    def key(self) -> str:
+        return self.sha256[:16]
+
+
+class Import(StoredFile):
+    origin: Origin
+    tables: list[LogTable]
