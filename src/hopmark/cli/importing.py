@@ -13,7 +13,7 @@ from hopmark.core.errors import InputError
 
 
 def import_logs(
-    files: Annotated[
+    paths: Annotated[
         list[Path], typer.Argument(metavar="FILE...", help="Logs, tables or folders of them.")
     ],
     only_print: Annotated[
@@ -29,34 +29,31 @@ def import_logs(
     from hopmark.core.units import counted
     from hopmark.core.workspace import name_in
     from hopmark.spec.base import checked_name
+    from hopmark.store.columns import OK
     from hopmark.store.imports import IMPORTED
     from hopmark.store.plans import RunId
     from hopmark.store.results import Results
     from hopmark.table.csv import to_csv
-    from hopmark.table.files import read_imports, table_of_imports
+    from hopmark.table.files import read_files, table_of_files
 
     request = options.request(label=label, results=results)
     try:
         run = RunId(checked_name(name_in(target)), request.label, IMPORTED)
     except ValueError as error:
         raise InputError(f"--target: {error}") from None
-    imports = read_imports(files, lambda text: say(f"warning: {text}"), request.results)
-    tables = [table for found in imports for table in found.tables]
-    gaps = Counter(gap.status for table in tables for gap in table.gaps)
-    if gaps:
-        listed = ", ".join(f"{count:,} {status}" for status, count in gaps.items())
+    files = read_files(paths, lambda text: say(f"warning: {text}"), request.results)
+    statuses = sum((file.statuses for file in files), Counter[str]())
+    values = counted(statuses.pop(OK, 0), "value")
+    if statuses:
+        listed = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
         say(f"warning: values without a result: {listed}; the column 'reason' says why")
     if only_print:
-        sys.stdout.write(to_csv(table_of_imports(imports, run).rows))
+        sys.stdout.write(to_csv(table_of_files(files, run).rows))
         return
 
     stored = Results(request.results)
-    new = sum(stored.save_import(run, found) for found in imports)
-    values = sum(len(table.sizes) * len(table.units) for table in tables) - gaps.total()
-    benchmarks = counted(len({table.benchmark for table in tables}), "benchmark")
-    say(
-        f"{run.target}, label {run.label}: {counted(values, 'value')} of {benchmarks}; "
-        f"{counted(new, 'file')} stored"
-        + f", {len(imports) - new:,} already there"
-        * (new < len(imports))
-    )
+    new = sum(stored.save_import(run, file.origin, file.content) for file in files)
+    benchmarks = counted(len({name for file in files for name in file.benchmarks}), "benchmark")
+    outcome = f"{counted(new, 'file')} stored"
+    outcome += f", {len(files) - new:,} already there" * (new < len(files))
+    say(f"{run.target}, label {run.label}: {values} of {benchmarks}; {outcome}")

@@ -11,7 +11,7 @@ from hopmark.gate.baseline import rows_of
 from hopmark.gate.circumstances import circumstances_of
 from hopmark.store.baselines import Baseline, Circumstances
 from hopmark.store.results import Results
-from hopmark.table.files import read_imports, table_of_imports
+from hopmark.table.files import read_files, table_of_files
 from hopmark.table.foreign import is_table, read_bytes, read_table
 from hopmark.table.select import select_runs
 from hopmark.table.table import Table, gather
@@ -48,8 +48,8 @@ def load(name: str, results: Results, target: str | None, study: str | None) -> 
     # A folder may well be named as the label under which it was imported.
     is_label = name in {run.label for run in results.all_runs()}
     if path.is_file() or (path.is_dir() and not is_label):
-        imports = read_imports([path], lambda text: say(f"warning: {text}"), results.root)
-        return Source.of_table(table_of_imports(imports))
+        files = read_files([path], lambda text: say(f"warning: {text}"), results.root)
+        return Source.of_table(table_of_files(files))
     if not is_label and ("/" in name or path.suffix in _FILE_SUFFIXES):
         raise InputError("there is no such file. Give a label, a table, a log or a baseline.", path)
     return Source.of_table(gather(results, select_runs(results, target, study, name)))

@@ -1,7 +1,7 @@
 """From a log's text to its tables: which tool wrote what, and which launch each row is of."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -11,9 +11,10 @@ from hopmark.core.units import format_size
 from hopmark.logs.sheet import Section, Sheet
 from hopmark.logs.text import CUT, Text, clean
 from hopmark.logs.tools import TOOLS, Tool
+from hopmark.logs.values import values_of
 from hopmark.store.baselines import Cells
 from hopmark.store.columns import MISSING
-from hopmark.store.imports import LogTable
+from hopmark.store.imports import Gap, LogTable
 
 _ANY_OPENING = "|".join(f"(?P<tool{n}>{tool.OPENING})" for n, tool in enumerate(TOOLS))
 _OPENING = re.compile(rf"\n[ \t]*+(?:{_ANY_OPENING})", re.I | re.M)
@@ -33,11 +34,11 @@ class Log(NamedTuple):
 
 def read_log(decoded: str, path: Path) -> Log:
     """The path is only for messages."""
-    text = clean(decoded)
-    notes = list(_signs_of_an_early_end(text))
+    texts = clean(decoded)
+    notes = [note for text in texts for note in _signs_of_an_early_end(text)]
     kinds: dict[object, list[tuple[str, Sheet]]] = defaultdict(list)
     versions: dict[str, dict[str, None]] = defaultdict(dict)
-    for tool, section in _sections(text, path, notes):
+    for tool, section in (pair for text in texts for pair in _sections(text, path, notes)):
         for sheet in tool.read(section):
             kinds[sheet.benchmark, frozenset(sheet.axes.items())].append((tool.NAME, sheet))
             versions[tool.NAME][sheet.version] = None
@@ -48,14 +49,11 @@ def read_log(decoded: str, path: Path) -> Log:
 
 
 def _signs_of_an_early_end(text: Text) -> Iterator[str]:
-    def line_at(offset: int) -> int:
-        return text.numbers[text.content.count("\n", 0, offset)]
-
     if offsets := [at for sign in _ENDED_EARLY if (at := text.content.find(sign)) >= 0]:
-        yield f"line {line_at(min(offsets))}: the job was ended early, so a table may be short"
-    last = len(text.numbers)
-    if text.content.split("\n")[text.numbers.index(last)].endswith(CUT):
-        yield f"line {last}: it has no line end and may be cut. If it is whole, add one"
+        line = text.numbers[text.content.count("\n", 0, min(offsets))]
+        yield f"line {line}: the job was ended early, so a table may be short"
+    if text.content.endswith(CUT):
+        yield f"line {text.numbers[-1]}: it has no line end, so may be cut. If it is whole, add one"
 
 
 def _sections(text: Text, path: Path, notes: list[str]) -> Iterator[tuple[Tool, Section]]:
@@ -80,12 +78,19 @@ def _launches(alike: list[tuple[str, Sheet]]) -> Iterator[LogTable]:
     before = 0
     for tool, written in alike:
         sheet = _completed(written, longest, all_sizes)
-        seen: Counter[int | None] = Counter()
+        seen = dict.fromkeys(sheet.sizes, before)
         launches = []
         for size in sheet.sizes:
             seen[size] += 1
-            launches.append(before + seen[size])
+            launches.append(seen[size])
         before = max(launches)
+        units: dict[str, str] = {}
+        values: dict[str, list[float | None]] = {}
+        gaps: list[Gap] = []
+        for index, column in enumerate(sheet.columns):
+            if column and column.metric not in units:
+                units[column.metric] = column.unit
+                values[column.metric] = values_of(sheet, index, column, gaps)
         details: Cells = {"measured_at": sheet.measured_at, "checked": sheet.checked}
         yield LogTable(
             tool=tool,
@@ -93,9 +98,9 @@ def _launches(alike: list[tuple[str, Sheet]]) -> Iterator[LogTable]:
             cells=sheet.axes | {name: value for name, value in details.items() if value},
             launches=launches,
             sizes=sheet.sizes,
-            units=sheet.units,
-            values=sheet.values,
-            gaps=sheet.gaps,
+            units=units,
+            values=values,
+            gaps=gaps,
         )
 
 

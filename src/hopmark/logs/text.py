@@ -11,12 +11,14 @@ CUT = "\N{HORIZONTAL ELLIPSIS}"
 
 _COLOUR = re.compile(r"\x1b(?:\[[0-9;?]*[A-Za-z]|\(B)")
 # Of srun --label, mpirun --tag-output and mpiexec -prepend-rank. NetPIPE numbers its rows alike.
-_LABEL = r" *(\d+):(?: |$)(?! *\d+ bytes)|\[\w+,(\d+)\]<std(?:out|err)>:|\[(\d+)\] "
+_LABEL = r" *(\d+):(?: |$)(?! *\d+ (?i:bytes))|\[\w+,(\d+)\]<std(?:out|err)>:|\[(\d+)\] "
 _LABELLED, _ANY_LABELLED = re.compile(_LABEL), re.compile(rf"\n(?:{_LABEL})")
 _ROW = re.compile(r"(?:\d+:)?\s*\d+(?:\s+[\d.]+)*\s+(?:\d+\.(\d+)|(Pass))")
 
 
 class Text(NamedTuple):
+    """What one rank wrote, or all that has no rank's label."""
+
     content: str
     numbers: Sequence[int]
     """Of each line, in the file."""
@@ -29,22 +31,20 @@ def decode(content: bytes) -> str:
     return text.replace("\N{BYTE ORDER MARK}", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def clean(text: str) -> Text:
-    lines = _COLOUR.sub("", text).split("\n")
-    if lines[-1].strip() and not _is_whole(lines[-1], "".join(lines[-2:-1])):
-        lines[-1] += CUT
-    content = "\n".join(lines)
-    if not _ANY_LABELLED.search("\n" + content):
-        return Text(content, range(1, len(lines) + 1))
+def clean(text: str) -> list[Text]:
+    text = _COLOUR.sub("", text)
+    *before, last = text.rsplit("\n", 2)
+    if last.strip() and not _is_whole(last, "".join(before[-1:])):
+        text += CUT
+    if not _ANY_LABELLED.search("\n" + text):
+        return [Text(text, range(1, text.count("\n") + 2))]
 
-    # Ranks write at once, so each one's lines are put together.
-    ranks: dict[str, list[int]] = defaultdict(list)
-    for index, line in enumerate(lines):
-        if label := _LABELLED.match(line):
-            lines[index] = line[label.end() :]
-        ranks[label[1] or label[2] or label[3] if label else ""].append(index)
-    order = [index for indices in ranks.values() for index in indices]
-    return Text("\n".join(lines[index] for index in order), [index + 1 for index in order])
+    ranks: dict[str, dict[int, str]] = defaultdict(dict)
+    for number, line in enumerate(text.split("\n"), start=1):
+        label = _LABELLED.match(line)
+        rank, start = (label[1] or label[2] or label[3], label.end()) if label else ("", 0)
+        ranks[rank][number] = line[start:]
+    return [Text("\n".join(lines.values()), list(lines)) for lines in ranks.values()]
 
 
 def _is_whole(last: str, before: str) -> bool:

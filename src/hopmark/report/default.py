@@ -117,7 +117,8 @@ def _figures(
     split: list[str] = []
     while len(apart) > 1 and len(points[apart].drop_duplicates()) > _MAX_CURVES:
         split.append(apart.pop(0))
-    slices = points[split].dropna().drop_duplicates().to_dict("records") or [{}]
+    slices = points[split].dropna().drop_duplicates().to_dict("records") if split else []
+    slices = slices or [{}]  # also where no point has all of these axes
     # Evenly spread, so that the smallest and the largest size are among them.
     picks = {round(i * (len(slices) - 1) / (_MAX_FIGURES - 1)) for i in range(_MAX_FIGURES)}
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hopmark.core.files import create_file, digest, file_digest, replace_file
 from hopmark.store.columns import OK
-from hopmark.store.imports import IMPORTED, Import
+from hopmark.store.imports import IMPORTED, Origin
 from hopmark.store.plans import Latest, Part, Plan, RunId
 from hopmark.store.records import Record, Result
 
@@ -63,10 +63,10 @@ class Results:
         paths = self._imports_folder(run).glob("[!.]*.json")
         return sorted(paths) if run.study == IMPORTED else []
 
-    def save_import(self, run: RunId, found: Import) -> bool:
+    def save_import(self, run: RunId, origin: Origin, content: str) -> bool:
         """False if the label has it already. Either way, reports now show this label."""
-        path = self._imports_folder(run) / f"{found.origin.key}.json"
-        created = not path.exists() and create_file(path, found.dump())
+        path = self._imports_folder(run) / f"{origin.key}.json"
+        created = not path.exists() and create_file(path, content)
         self._make_latest(run)
         return created
 

@@ -1,123 +1,125 @@
 """Files that a user names, as imports: logs, tables, and folders of them."""
 
+import gc
 import hashlib
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from datetime import UTC, datetime
+from concurrent.futures import ProcessPoolExecutor
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
-
-import pandas as pd
+from typing import NamedTuple
 
 from hopmark.core.errors import InputError, shown
-from hopmark.logs.axes import axis_name
 from hopmark.logs.reading import Log, read_log
 from hopmark.logs.text import decode
 from hopmark.logs.tools import TOOLS
-from hopmark.store.columns import CORE_COLUMNS, OK, PLACEMENT_COLUMNS
-from hopmark.store.imports import IMPORTED, Gap, Import, LogTable, Origin
+from hopmark.plan.resources import usable_cpus
+from hopmark.store.columns import CORE_COLUMNS, OK
+from hopmark.store.imports import IMPORTED, Import, Origin
 from hopmark.store.plans import RunId
+from hopmark.table import as_log
 from hopmark.table.foreign import is_table, read_bytes, read_table
 from hopmark.table.imported import ImportedRows
-from hopmark.table.table import Table, axis_columns, table_of
+from hopmark.table.table import Table, table_of
 
-_TABLE = "table"
-"""Stands for the tool of a CSV or Parquet file."""
-
-_KEPT_DETAILS = ("simulated", "deterministic", "oversubscribed", "better")
 _NOTHING = "no results of a known benchmark were recognised in it"
 _EXPECTED = (
     f"Hopmark reads the output of {', '.join(sorted((t.NAME for t in TOOLS), key=str.lower))}, "
     f"with its title lines, and CSV with the columns {', '.join(CORE_COLUMNS)}."
 )
 _DEFAULT_RUN = RunId(IMPORTED, "default", IMPORTED)
+_BYTES_A_PROCESS = 4 * 10**6
+_MOST_PROCESSES = 8
 
 
-def table_of_imports(imports: list[Import], run: RunId = _DEFAULT_RUN) -> Table:
+class File(NamedTuple):
+    origin: Origin
+    content: str
+    """Its `Import` as JSON, which takes a fraction of the memory."""
+
+    benchmarks: set[str]
+    statuses: Counter[str]
+    """Of its values."""
+
+
+def table_of_files(files: list[File], run: RunId = _DEFAULT_RUN) -> Table:
     """As it would be once they were stored."""
-    return table_of([ImportedRows(run, [(found.origin.name, found) for found in imports])])
+    imports = [(file.origin.name, Import.model_validate_json(file.content)) for file in files]
+    return table_of([ImportedRows(run, imports)])
 
 
-def read_imports(
+def read_files(
     paths: Iterable[Path], warn: Callable[[str], None], results: Path | None = None
-) -> list[Import]:
-    """The files in `results` are Hopmark's own, and are passed over."""
-    imports: dict[str, Import] = {}
-    for path in paths:
-        read = _read_folder(path, warn, results) if path.is_dir() else {path: _read(path)}
-        if not any(read.values()):
-            raise InputError(f"{_NOTHING}. {_EXPECTED}", path)
-        for file, found in read.items():
-            if found is None:
-                notes = [f"left out, since {_NOTHING}"]
-            elif (first := imports.setdefault(found.origin.key, found)) is not found:
-                notes = [f"left out, since it is a copy of {first.origin.name}"]
+) -> list[File]:
+    """A folder may hold anything besides logs, so there a bad file is only warned of.
+
+    The files in `results` are Hopmark's own, and are passed over.
+    """
+    members = {path: list(_within(path, results)) if path.is_dir() else [path] for path in paths}
+    read = _read_all([member for listed in members.values() for member in listed])
+    files: dict[str, File] = {}
+    for path, listed in members.items():
+        for member in listed:
+            found = read[member]
+            if isinstance(found, InputError):
+                if member == path:
+                    raise found
+                warn(f"{found} The file is left out.")
+            elif found is None:
+                if member != path:
+                    warn(f"{shown(member)}: left out, since {_NOTHING}")
+            elif (first := files.setdefault(found.origin.key, found)) is not found:
+                warn(f"{shown(member)}: left out, since it is a copy of {first.origin.name}")
             else:
-                notes = found.origin.notes
-            for note in notes:
-                warn(f"{shown(file)}: {note}")
-    return list(imports.values())
+                for note in found.origin.notes:
+                    warn(f"{shown(member)}: {note}")
+        if not any(isinstance(read[member], File) for member in listed):
+            raise InputError(f"{_NOTHING}. {_EXPECTED}", path)
+    return list(files.values())
 
 
-def _read_folder(
-    folder: Path, warn: Callable[[str], None], results: Path | None
-) -> dict[Path, Import | None]:
-    """It may hold anything besides logs, so one file that cannot be read stops nothing."""
-    own, read = results and results.resolve(), {}
+def _within(folder: Path, results: Path | None) -> Iterator[Path]:
+    own = results and results.resolve()
     for file in sorted(folder.rglob("*")):
         hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
         if file.is_file() and not hidden and own not in file.resolve().parents:
-            try:
-                read[file] = _read(file)
-            except InputError as error:
-                warn(f"{error} The file is left out.")
-    return read
+            yield file
 
 
-def _read(path: Path) -> Import | None:
-    content = read_bytes(path)
-    if is_table(content):
-        log = Log(list(_tables(read_table(path, content), path)), {_TABLE: []}, [])
-    else:
-        log = read_log(decode(content), path)
+def _read_all(paths: list[Path]) -> dict[Path, File | InputError | None]:
+    # A microsecond apart, so that launches are numbered in the order given, whoever reads first.
+    now = datetime.now(UTC)
+    moments = [now + timedelta(microseconds=n) for n in range(len(paths))]
+    size = sum(path.stat().st_size for path in paths if path.is_file())
+    processes = min(size // _BYTES_A_PROCESS, len(paths), usable_cpus(), _MOST_PROCESSES)
+    if processes < 2:
+        return dict(zip(paths, map(_read, paths, moments), strict=True))
+    # Reading makes millions of objects and no cycles, so collecting them only costs time.
+    with ProcessPoolExecutor(processes, initializer=gc.disable) as pool:
+        return dict(zip(paths, pool.map(_read, paths, moments), strict=True))
+
+
+def _read(path: Path, moment: datetime) -> File | InputError | None:
+    try:
+        content = read_bytes(path)
+        if is_table(content):
+            tables = as_log.as_log_tables(read_table(path, content), path)
+            log = Log(list(tables), {as_log.TOOL: []}, [])
+        else:
+            log = read_log(decode(content), path)
+    except InputError as error:
+        return error
+    if not log.tables:
+        return None
     origin = Origin(
         name=os.fsencode(path.name).decode(errors="replace"),
         sha256=hashlib.sha256(content).hexdigest(),
-        imported_at=datetime.now(UTC),
+        imported_at=moment,
         versions=log.versions,
         notes=log.notes,
     )
-    return Import(origin=origin, tables=log.tables) if log.tables else None
-
-
-def _tables(rows: pd.DataFrame, path: Path) -> Iterator[LogTable]:
-    """A table of any origin, in the form that logs are stored in."""
-    for name in ("target", "label"):
-        if rows[name].nunique() > 1:
-            raise InputError(f"it has several {name}s, which would be pooled. Keep one.", path)
-    own = [name for name in axis_columns(rows) if name not in PLACEMENT_COLUMNS]
-    rows = rows.rename(columns={name: axis_name(name) for name in own})
-    point = ["benchmark", *axis_columns(rows), "metric"]
-    rows["launch"] = rows["launch"].fillna(1)
-    if rows.duplicated([*point, "size_bytes", "launch"]).any():
-        rows["launch"] = rows.groupby([*point, "size_bytes"], dropna=False).cumcount() + 1
-    shared = [*axis_columns(rows), *_KEPT_DETAILS, "measured_at"]
-    for _, group in rows.groupby(["benchmark", "metric", *shared], dropna=False, sort=False):
-        cells = group.astype(object).where(group.notna(), None).to_dict("list")
-        metric, units = cells["metric"][0], group["unit"][group["status"] == OK].unique()
-        if len(units) > 1:
-            raise InputError(f"{metric} is in both {' and '.join(units)}. Name them apart.", path)
-        statuses = enumerate(zip(cells["status"], cells["reason"], strict=True))
-        yield LogTable(
-            tool=_TABLE,
-            benchmark=cells["benchmark"][0],
-            cells={name: cells[name][0] for name in shared if cells[name][0] is not None},
-            launches=cells["launch"],
-            sizes=cells["size_bytes"],
-            units={metric: units[0] if len(units) else cells["unit"][0] or ""},
-            values={metric: cells["value"]},
-            gaps=[
-                Gap(row=row, metric=metric, status=status, reason=reason or "as the table says")
-                for row, (status, reason) in statuses
-                if status != OK
-            ],
-        )
+    statuses = Counter(gap.status for table in log.tables for gap in table.gaps)
+    statuses[OK] = sum(len(t.sizes) * len(t.units) for t in log.tables) - statuses.total()
+    stored = Import(origin=origin, tables=log.tables).dump()
+    return File(origin, stored, {table.benchmark for table in log.tables}, statuses)

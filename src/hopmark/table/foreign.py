@@ -10,6 +10,7 @@ import pandas as pd
 from hopmark.core import units
 from hopmark.core.errors import InputError
 from hopmark.logs.text import decode
+from hopmark.logs.units import base_unit
 from hopmark.store.columns import CORE_COLUMNS, DETAIL_COLUMNS, MISSING, OK
 from hopmark.table.table import COLUMN_TYPES, tidy
 
@@ -67,9 +68,9 @@ def read_table(path: Path, content: bytes | None = None) -> pd.DataFrame:
     for unit in rows.loc[ok, "unit"].unique():
         alike = (rows["unit"] == unit).fillna(False) if pd.notna(unit) else ok & rows["unit"].isna()
         try:
-            factor, base = (1.0, "1/s") if str(unit) == "1/s" else units.parse_any(f"1 {unit}")
+            factor, base = units.parse_any(f"1 {unit}")
         except ValueError:
-            base = ""
+            base, factor = base_unit(str(unit)) or ("", 1)
         refuse(
             alike & (base not in ("s", "B/s", "1/s")),
             "unit",

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from hopmark.logs.sheet import (
-    CUT_OFF,
     INVALID,
-    MISFIT,
+    Absent,
     Column,
     Section,
     Sheet,
     is_count,
     microseconds,
+    misfit,
     number,
 )
 from hopmark.logs.text import CUT
@@ -74,7 +74,7 @@ def read(section: Section) -> Iterator[Sheet]:
     runs = [(0, _Run())]
     for line_number, line in section:
         run = runs[-1][1]
-        if _HEADER.match(line):
+        if not line[0].isdigit() and _HEADER.match(line):
             if run.tables and not line.endswith(CUT):
                 if (last := run.tables[-1]).header:
                     run.tables.append(_Table(last.benchmark, dict(last.axes)))
@@ -152,7 +152,7 @@ def _filled(table: _Table, run: _Run) -> Iterator[Sheet]:
     groups: dict[str, Sheet] = defaultdict(new)
     for line in table.lines:
         cells = line.split()
-        mishap = _MISHAP.match(line)
+        mishap = "-" in line and _MISHAP.match(line)
         if len(cells) <= keys or not all(map(is_count, cells[: keys + (not mishap)])):
             continue
         group = cells[0] if header[0] == "group" else ""
@@ -166,14 +166,13 @@ def _filled(table: _Table, run: _Run) -> Iterator[Sheet]:
             else:
                 groups[group].add(size, cells)
         elif keys:
-            reason = CUT_OFF if line.endswith(CUT) else MISFIT
-            groups[group].lack(size, MISSING, reason)
+            groups[group].lack(size, *misfit(line))
     for group, sheet in (groups or {"": new()}).items():
         if group:
             sheet.axes = sheet.axes | {"group": int(group)}
         if _RATE in header and not megabyte:
             reason = "the log does not tell whether its Mbytes are 2^20 or 10^6 bytes"
-            sheet.void(MISSING, reason, "bandwidth")
+            sheet.unusable["bandwidth"] = Absent(MISSING, reason)
         yield sheet
 
 

@@ -2,21 +2,20 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cache
 
 from hopmark.logs.sheet import (
-    CUT_OFF,
     INVALID,
-    MISFIT,
     Column,
     Section,
     Sheet,
     is_count,
     microseconds,
-    number,
+    misfit,
 )
 from hopmark.logs.text import CUT
 from hopmark.store.baselines import Cells
-from hopmark.store.columns import FAILED, MISSING
+from hopmark.store.columns import FAILED
 
 NAME = "nccl-tests"
 _HEADER = r"# +size +count +type\b.* busbw"
@@ -28,6 +27,7 @@ _COMMENT = re.compile(
     r"|# *out of bounds values *: *\d+ (?P<failed>failed)",
     re.I,
 )
+_RIGHT = ("0", "N/A", "n/a")
 _COLUMNS = {
     "time": microseconds("time"),
     "cputime": microseconds("cpu_time"),
@@ -68,7 +68,8 @@ def read(section: Section) -> list[Sheet]:
     return [sheet for run in runs for sheet in _sheets(run)]
 
 
-def _columns(header: list[str]) -> list[Column | None]:
+@cache
+def _columns(*header: str) -> list[Column | None]:
     """The second time that a heading comes, it is of the run in place."""
     return [
         column._replace(metric=column.metric + "_in_place" * (name in header[:index]))
@@ -80,8 +81,11 @@ def _columns(header: list[str]) -> list[Column | None]:
 
 def _sheets(run: _Run) -> list[Sheet]:
     """One for each data type and operation."""
-    header, columns = run.header, _columns(run.header or ["time"])
+    header, columns = run.header, _columns(*run.header or ["time"])
     axes: Cells = {"ranks": len(run.ranks)} if run.ranks and header else {}
+    wrong = [index for index, name in enumerate(header) if name == "#wrong"]
+    # Without a count of wrong elements by row, only the last line tells, and it tells of all.
+    all_wrong = run.failed and not wrong
     sheets: dict[tuple[str, ...], Sheet] = {}
     for cells in run.rows:
         if len(cells) < 4 or not (is_count(cells[0]) and is_count(cells[1])):
@@ -98,12 +102,9 @@ def _sheets(run: _Run) -> list[Sheet]:
             sheets[kind] = Sheet(run.name, columns, axes | named, run.version)
         sheet, size = sheets[kind], int(cells[0])
         if len(cells) != len(header) or cells[-1].endswith(CUT):
-            sheet.lack(size, MISSING, CUT_OFF if cells[-1].endswith(CUT) else MISFIT)
-        elif any(number(c) > 0 for name, c in zip(header, cells, strict=True) if name == "#wrong"):
+            sheet.lack(size, *misfit(cells[-1]))
+        elif all_wrong or any(cells[index] not in _RIGHT for index in wrong):
             sheet.lack(size, FAILED, INVALID)
         else:
             sheet.add(size, cells)
-    # Without a count of wrong elements by row, only the last line tells, and it tells of all.
-    for sheet in sheets.values() if run.failed and "#wrong" not in header else ():
-        sheet.void(FAILED, INVALID)
     return list(sheets.values()) or [Sheet(run.name, columns, axes, run.version)]

@@ -2,10 +2,14 @@
 
 import re
 
-from hopmark.logs.sheet import CUT_OFF, MISFIT, Column, Section, Sheet, microseconds
-from hopmark.logs.text import CUT
+from hopmark.logs.sheet import (
+    Column,
+    Section,
+    Sheet,
+    microseconds,
+    misfit,
+)
 from hopmark.store.baselines import Cells
-from hopmark.store.columns import MISSING
 
 NAME = "NetPIPE"
 _MODES = {"passing data in both directions": "bidirectional", "streaming in one dir": "streaming"}
@@ -31,9 +35,9 @@ def read(section: Section) -> list[Sheet]:
     sheets: list[Sheet] = []
     axes: Cells = {}
     for _, line in section:
-        for start, mode in _MODES.items():
-            if line.lower().startswith(start):
-                axes = {"mode": mode}
+        if not line[0].isdigit():
+            modes = [mode for start, mode in _MODES.items() if line.lower().startswith(start)]
+            axes = {"mode": modes[0]} if modes else axes
         for pattern, columns in _ROWS:
             if row := pattern.match(line):
                 size = int(row[1])
@@ -44,5 +48,5 @@ def read(section: Section) -> list[Sheet]:
                 if row[2]:
                     sheets[-1].add(size, [row[2], row[3]])
                 else:
-                    sheets[-1].lack(size, MISSING, CUT_OFF if line.endswith(CUT) else MISFIT)
+                    sheets[-1].lack(size, *misfit(line))
     return sheets

@@ -5,18 +5,17 @@ from dataclasses import replace
 from functools import cache
 
 from hopmark.logs.sheet import (
-    CUT_OFF,
     INVALID,
-    MISFIT,
     Column,
     Section,
     Sheet,
     is_count,
     microseconds,
+    misfit,
 )
 from hopmark.logs.text import CUT
 from hopmark.logs.units import base_unit
-from hopmark.store.columns import FAILED, MISSING
+from hopmark.store.columns import FAILED
 
 NAME = "OSU"
 OPENING = r"# *OSU .* Test\b"
@@ -81,10 +80,10 @@ def read(section: Section) -> list[Sheet]:
     sheets: list[Sheet] = []
     run = Sheet("", [])  # what the title and the lines below it say
     table: _Table | None = None
-    for number, line in section:
+    for line_number, line in section:
         if line[0] != "#":
             if table and (doubt := table.take(line.split())):
-                section.note(number, doubt)
+                section.note(line_number, doubt)
         elif title := _TITLE.match(line):
             run, table = _run(title[1].lower(), title[2] or ""), None
             sheets.append(run)
@@ -140,7 +139,7 @@ class _Table:
 
     def _start(self, like: Sheet, columns: list[Column | None]) -> None:
         kept = columns if any(columns) else like.columns
-        self._sheet = replace(like, columns=kept, sizes=[], gaps=[])
+        self._sheet = replace(like, columns=kept, sizes=[], rows=[])
         self._sheets.append(self._sheet)
 
     def take(self, words: list[str]) -> str | None:
@@ -166,8 +165,7 @@ class _Table:
         elif whole and (due or (last or 0) < (size or 0) <= _WIDEST_STEP * (last or 1)):
             sheet.add(size, cells)
         elif due and self._sized and size != last:
-            cut = cells[-1].endswith(CUT)
-            sheet.lack(size, MISSING, CUT_OFF if cut else MISFIT)
+            sheet.lack(size, *misfit(cells[-1]))
         elif self._sized:
             return f"left out, since it does not fit the table of {sheet.benchmark} above it"
         return None

@@ -11,16 +11,25 @@ from datetime import UTC, datetime
 
 from hopmark.core.errors import InputError
 from hopmark.logs.axes import axis_name
-from hopmark.logs.sheet import CUT_OFF, MISFIT, Column, Section, Sheet, is_count, number
+from hopmark.logs.sheet import (
+    Absent,
+    Column,
+    Section,
+    Sheet,
+    is_count,
+    misfit,
+    number,
+)
 from hopmark.logs.text import CUT
 from hopmark.logs.units import base_unit
 from hopmark.store.baselines import Cells
 from hopmark.store.columns import MISSING
 
 NAME = "ReFrame"
-_HEADER = r"(?=[^\n|,;]*+[|,;])(?:.*_value[|,;]|.*[|,;]\w+_value *$)"
-_ENTRY = r"(?=[^\n|]*+\|)(?:.*\|)?(?:reframe \d|jobid=|ref=)"
-OPENING = f"{_HEADER}|{_ENTRY}"
+_HEADER = r".*_value[|,;]|.*[|,;]\w+_value *$"
+_ENTRY = r"(?=.*\|)(?:.*\|)?(?:reframe \d|jobid=|ref=)"
+# The first test is quick, and spares nearly every line of another tool the others.
+OPENING = rf"(?!\d++\s)(?:{_HEADER}|{_ENTRY})"
 
 _IS_HEADER, _IS_ENTRY = re.compile(_HEADER, re.I), re.compile(_ENTRY, re.I)
 _LOOKS = {
@@ -87,7 +96,7 @@ def _by_header(header: list[str], cells: list[str]) -> tuple[_Fields, _Variables
     named = zip(header, cells[:-1] if cut else cells, strict=False)
     fields = {name.lower(): cell for name, cell in named if cell.lower() not in _UNSET}
     if cut or len(cells) < len(header) or any(cells[len(header) :]):
-        fields["trouble"] = CUT_OFF if cut else MISFIT
+        fields["trouble"] = misfit(cells[-1]).reason
     variables = {}
     for stem in (name[:-6] for name in header if name.lower().endswith("_value")):
         value, unit = (fields.get(f"{stem.lower()}_{part}", "") for part in ("value", "unit"))
@@ -96,7 +105,7 @@ def _by_header(header: list[str], cells: list[str]) -> tuple[_Fields, _Variables
 
 
 def _by_look(cells: list[str]) -> tuple[_Fields, _Variables]:
-    fields: _Fields = {"trouble": CUT_OFF} if cells[-1].endswith(CUT) else {}
+    fields: _Fields = {"trouble": misfit(CUT).reason} if cells[-1].endswith(CUT) else {}
     pairs, words = {}, []
     for cell in cells[:-1] if fields else cells:
         key, equals, value = cell.partition("=")
@@ -149,7 +158,7 @@ def _sheet(fields: _Fields, variables: _Variables) -> Sheet:
         return sheet
     sheet.add(None, [value for value, _ in variables.values()])
     for name, (value, unit) in variables.items():
-        if not bases[name]:
+        if value and not bases[name]:
             cause = f"is in {unit!r}, which is no known time or rate" if unit else "has no unit"
-            sheet.void(MISSING, f"the value {value} {cause}", name)
+            sheet.unusable[name] = Absent(MISSING, f"the value {value} {cause}")
     return sheet

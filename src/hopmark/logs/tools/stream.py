@@ -2,12 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from itertools import islice
 
-from hopmark.logs.sheet import CUT_OFF, INVALID, MISFIT, Column, Section, Sheet
-from hopmark.logs.text import CUT
+from hopmark.logs.sheet import (
+    INVALID,
+    Column,
+    Section,
+    Sheet,
+    misfit,
+)
 from hopmark.store.baselines import Cells
-from hopmark.store.columns import FAILED, MISSING
+from hopmark.store.columns import FAILED
 
 NAME = "STREAM"
 OPENING = r"STREAM version|Function +(?:Best )?Rate \(?MB/s"
@@ -18,50 +23,50 @@ _COLUMNS = [
     *(Column(metric, "s", 1) for metric in ("time", "time_min", "time_slowest")),
 ]
 _LINE = re.compile(
-    r"(?P<banner>stream version)(?:\D*(?P<version>\d[\d.]*) )?|(?P<header>function .*rate \(?mb/s)"
-    rf"|(?P<kernel>{'|'.join(_KERNELS)}):(?P<cells>.*)|array size *= *(?P<elements>\d{{1,15}})[ ,]"
-    r"|number of threads \w+ *= *(?P<threads>\d{1,9})$"
-    r"|(?P<valid>solution validates)|(?P<invalid>failed validation)",
+    r"stream version(?:\D*(?=\d[\d.]* ))?(?P<version>[\d.]*)"
+    r"|array size *= *(?P<elements>\d{1,15})[ ,]|function .*(?P<header>rate \(?mb/s)"
+    r"|number of threads (?:requested *= *(?P<requested>\d{1,9})|counted *= *(?P<counted>\d{1,9}))$"
+    r"|(?P<verdict>solution validates|failed validation)"
+    + "".join(f"|{kernel}:(?P<{kernel}>.*)" for kernel in _KERNELS),
     re.I,
 )
+_BELOW_HEADER = (*_KERNELS, "verdict")
+_MOST_AT_ONCE = 512
 
-
-@dataclass
-class _Run:
-    version: str = ""
-    axes: Cells = field(default_factory=dict)
-    rows: dict[str, list[str]] | None = None
-    valid: bool | None = None
+_Run = dict[str, str]
+"""What it printed, by the groups of `_LINE`."""
 
 
 def read(section: Section) -> Iterator[Sheet]:
     runs: list[_Run] = []
-    for number, line in section:
-        if not (match := _LINE.match(line)):
-            continue
-        if match["banner"] or not runs or (match["header"] and runs[-1].rows is not None):
-            runs.append(_Run(match["version"] or ""))
-        run = runs[-1]
-        run.axes |= {axis: int(match[axis]) for axis in ("elements", "threads") if match[axis]}
-        if match["header"]:
-            run.rows = {}
-        elif match["kernel"] and run.rows is not None:
-            if (kernel := match["kernel"].capitalize()) in run.rows:
-                section.note(number, f"left out, since the table above it already has {kernel}")
-            run.rows.setdefault(kernel, match["cells"].split())
-        elif match["valid"] or match["invalid"]:
-            run.valid = bool(match["valid"])
+    for _, line in section:
+        if (match := _LINE.match(line)) and (kind := match.lastgroup):
+            run = None if kind == "version" else _awaiting(kind, runs)
+            if run is None and kind in _BELOW_HEADER:
+                continue  # of no table, or a failure that is told again for each array
+            if run is None:
+                runs.append(run := {})
+            run[kind] = match[kind]
     return (_sheet(run, kernel) for run in runs for kernel in _KERNELS)
 
 
+def _awaiting(kind: str, runs: list[_Run]) -> _Run | None:
+    """Copies on all cores write at once, so a line is of the latest run that is due to print it."""
+    in_table = kind in _BELOW_HEADER
+    latest = islice(reversed(runs), _MOST_AT_ONCE)
+    return next((run for run in latest if kind not in run and ("header" in run) == in_table), None)
+
+
 def _sheet(run: _Run, kernel: str) -> Sheet:
-    sheet = Sheet(kernel, _COLUMNS, run.axes, run.version, checked=run.valid is not None)
-    if not (cells := (run.rows or {}).get(kernel)):
+    given = {"elements": run.get("elements"), "threads": run.get("counted", run.get("requested"))}
+    axes: Cells = {axis: int(value) for axis, value in given.items() if value}
+    sheet = Sheet(kernel, _COLUMNS, axes, run.get("version", ""), checked="verdict" in run)
+    if not (cells := run.get(kernel, "").split()):
         return sheet
-    if run.valid is False:
+    if "failed" in run.get("verdict", "").lower():
         sheet.lack(None, FAILED, INVALID)
     elif len(cells) == len(_COLUMNS):
         sheet.add(None, cells)
     else:
-        sheet.lack(None, MISSING, CUT_OFF if cells[-1].endswith(CUT) else MISFIT)
+        sheet.lack(None, *misfit(cells[-1]))
     return sheet
