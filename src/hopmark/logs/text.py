@@ -11,7 +11,7 @@ CUT = "\N{HORIZONTAL ELLIPSIS}"
 
 _COLOUR = re.compile(r"\x1b(?:\[[0-9;?]*[A-Za-z]|\(B)")
 # Of srun --label, mpirun --tag-output and mpiexec -prepend-rank. NetPIPE numbers its rows alike.
-_LABEL = r" *(\d+):(?: |$)(?! *\d+ (?i:bytes))|\[\w+,(\d+)\]<std(?:out|err)>:|\[(\d+)\] "
+_LABEL = r" *+(\d++):(?: |$)(?! *\d+ (?i:bytes))|\[\w+,(\d+)\]<std(?:out|err)>:|\[(\d+)\] "
 _LABELLED, _ANY_LABELLED = re.compile(_LABEL), re.compile(rf"\n(?:{_LABEL})")
 _ROW = re.compile(r"(?:\d+:)?\s*\d+(?:\s+[\d.]+)*\s+(?:\d+\.(\d+)|(Pass))")
 

@@ -1,7 +1,7 @@
 """A table's cells as numbers. Each is either a measurement or has a gap that says why not."""
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 
 from hopmark.logs.sheet import Absent, Column, Sheet, misfit, number
 from hopmark.logs.text import CUT
@@ -22,10 +22,11 @@ def values_of(sheet: Sheet, index: int, column: Column, gaps: list[Gap]) -> list
         if 0 < value < math.inf:
             values.append(value)
             continue
-        size = sheet.sizes[len(values)]
-        absent = row if isinstance(row, Absent) else unusable or _trouble(row[index], column, size)
+        empty = sheet.sizes[len(values)] == 0
+        absent = row if isinstance(row, Absent) else unusable or _trouble(row[index], column, empty)
         if absent:
-            gaps.append(Gap(row=len(values), metric=column.metric, **absent._asdict()))
+            status, reason = absent
+            gaps.append(Gap(row=len(values), metric=column.metric, status=status, reason=reason))
         values.append(None if absent else 0.0)
     return values
 
@@ -37,12 +38,16 @@ def _as_exponent(factor: float) -> tuple[str, float]:
     return (exponent, 1) if float(f"1{exponent}") == factor else ("", factor)
 
 
-def _trouble(cell: str, column: Column, size: int | None) -> Absent | None:
+@lru_cache(maxsize=256)
+def _trouble(cell: str, column: Column, empty: bool) -> Absent | None:
     """None for the one zero that is a result: the rate of an empty message."""
     if number(cell) == 0:
         status = NOT_RUN if column.optional else MISSING
-        empty = size == 0 and column.unit == "B/s"
-        return None if empty else Absent(status, "too small for the log's digits")
+        return (
+            None
+            if empty and column.unit == "B/s"
+            else Absent(status, "too small for the log's digits")
+        )
     if cell.endswith(CUT):
         return misfit(cell)
     if cell.lower() in ("", "none", "null", "n/a"):

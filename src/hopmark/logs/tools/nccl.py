@@ -27,7 +27,7 @@ _COMMENT = re.compile(
     r"|# *out of bounds values *: *\d+ (?P<failed>failed)",
     re.I,
 )
-_RIGHT = ("0", "N/A", "n/a")
+_RIGHT = {"0", "N/A", "n/a"}
 _COLUMNS = {
     "time": microseconds("time"),
     "cputime": microseconds("cpu_time"),
@@ -83,18 +83,19 @@ def _sheets(run: _Run) -> list[Sheet]:
     """One for each data type and operation."""
     header, columns = run.header, _columns(*run.header or ["time"])
     axes: Cells = {"ranks": len(run.ranks)} if run.ranks and header else {}
+    reduces = "redop" in header
     wrong = [index for index, name in enumerate(header) if name == "#wrong"]
     # Without a count of wrong elements by row, only the last line tells, and it tells of all.
     all_wrong = run.failed and not wrong
     sheets: dict[tuple[str, ...], Sheet] = {}
     for cells in run.rows:
-        if len(cells) < 4 or not (is_count(cells[0]) and is_count(cells[1])):
+        if len(cells) < 4 or not (
+            is_count(cells[0]) and cells[1].isdigit() and cells[2][0].isalpha()
+        ):
             continue
-        if not cells[2][0].isalpha():
-            continue
-        if "redop" in header and len(cells) == len(header) - 1 and not cells[3][0].isalpha():
+        if reduces and len(cells) == len(header) - 1 and not cells[3][0].isalpha():
             cells.insert(3, "none")  # left blank where nothing is reduced
-        kind = tuple(cells[2 : 4 if "redop" in header else 3])
+        kind = tuple(cells[2 : 4 if reduces else 3])
         if kind[-1].endswith(CUT):
             continue
         if kind not in sheets:
@@ -103,7 +104,7 @@ def _sheets(run: _Run) -> list[Sheet]:
         sheet, size = sheets[kind], int(cells[0])
         if len(cells) != len(header) or cells[-1].endswith(CUT):
             sheet.lack(size, *misfit(cells[-1]))
-        elif all_wrong or any(cells[index] not in _RIGHT for index in wrong):
+        elif all_wrong or not _RIGHT.issuperset(map(cells.__getitem__, wrong)):
             sheet.lack(size, FAILED, INVALID)
         else:
             sheet.add(size, cells)

@@ -15,7 +15,7 @@ NAME = "NetPIPE"
 _MODES = {"passing data in both directions": "bidirectional", "streaming in one dir": "streaming"}
 # np.out has no header, and is known by its decimals.
 OPENING = "|".join(
-    [*_MODES, r"\d+: +\d+ bytes +\d+ times -->", r"\d+\s+\d+\.\d{6}\s+\d+\.\d{8} *$"]
+    [*_MODES, r"\d++(?:: +\d+ bytes +\d+ times -->|\s++\d++\.\d{6}\s+\d+\.\d{8} *$)"]
 )
 
 _RATE = Column("bandwidth", "B/s", 2**20 / 8)  # Its "Mbps" are 2^20 bits a second.

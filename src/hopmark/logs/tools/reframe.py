@@ -28,8 +28,8 @@ from hopmark.store.columns import MISSING
 NAME = "ReFrame"
 _HEADER = r".*_value[|,;]|.*[|,;]\w+_value *$"
 _ENTRY = r"(?=.*\|)(?:.*\|)?(?:reframe \d|jobid=|ref=)"
-# The first test is quick, and spares nearly every line of another tool the others.
-OPENING = rf"(?!\d++\s)(?:{_HEADER}|{_ENTRY})"
+# The first two tests are quick, and rule out nearly every line of another tool.
+OPENING = rf"(?!\d++\s)(?=[^\n|,;]*+[|,;])(?:{_HEADER}|{_ENTRY})"
 
 _IS_HEADER, _IS_ENTRY = re.compile(_HEADER, re.I), re.compile(_ENTRY, re.I)
 _LOOKS = {
