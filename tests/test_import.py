@@ -133,6 +133,14 @@ def test_two_logs_show_their_changes_but_decide_nothing(folder):
     assert "missing: osu_latency, 4 B" in hopmark("compare", "old.log", "cut.log", status=1).stdout
 
 
+def test_runs_on_a_device_are_not_pooled_with_those_on_the_host(folder):
+    folder.write("old.log", osu_latency())
+    folder.write("new.log", osu_latency(5).replace("MPI", "MPI-CUDA") + osu_latency())
+    done = hopmark("compare", "old.log", "new.log", status=3)
+    assert "slower" not in done.stdout
+    assert "for want of a baseline: 4 points" in done.stderr
+
+
 def test_folders_of_logs_get_a_verdict(folder):
     old, new = write_jobs(folder, "old", 1), write_jobs(folder, "new", 1.3)
     assert "regressed: osu_latency, 1 B–8 B: 30%" in hopmark("compare", old, new, status=1).stdout

@@ -80,6 +80,21 @@ def test_four_columns_under_one_heading_and_no_size():
     assert barrier["size_bytes"].isna().all()
 
 
+def test_columns_without_a_heading_are_warned_of():
+    warnings = []
+    table = read(osu_latency().replace(".00\n", ".00 7.25\n"), warnings)
+    assert table["value"].tolist() == [11e-6, 12e-6, 14e-6, 18e-6]
+    assert "without a heading" in warnings[0]
+
+
+def test_a_warning_in_front_of_a_title_does_not_join_two_benchmarks():
+    second = osu_latency().replace("Latency Test", "Gather Latency Test")
+    assert set(read(f"{osu_latency()}[node7]{second}")["benchmark"]) == {
+        "osu_latency",
+        "osu_gather",
+    }
+
+
 def test_percentiles_follow_the_count_of_iterations():
     table = read(
         "# OSU MPI Allreduce Latency Test v7.3\n# Size Avg Latency(us) Min Latency(us) "

@@ -88,6 +88,7 @@ def _key_columns(old: pd.DataFrame, new: pd.DataFrame) -> list[str]:
     shared = [axis for axis in shared if new[axis].notna().any()]
     if "placement" in shared:
         shared = [axis for axis in shared if axis not in PLACEMENT_COLUMNS[1:]]
+    shared += sorted({*_partial_axes(old), *_partial_axes(new)} - set(shared))
     several = max(old["target"].nunique(), new["target"].nunique()) > 1
     crowded = any(rows["oversubscribed"].fillna(False).any() for rows in (old, new))
     return [
@@ -97,6 +98,13 @@ def _key_columns(old: pd.DataFrame, new: pd.DataFrame) -> list[str]:
         *["oversubscribed"] * bool(crowded),
         "metric",
     ]
+
+
+def _partial_axes(rows: pd.DataFrame) -> list[str]:
+    """Those that only some points of a benchmark have, as logs name only unusual settings."""
+    parameters = [axis for axis in axis_columns(rows) if axis not in PLACEMENT_COLUMNS]
+    states = rows[parameters].isna().groupby(rows["benchmark"]).nunique()
+    return [axis for axis in parameters if (states[axis] > 1).any()]
 
 
 def _curve(key: dict[str, Any], rows: dict[str, np.ndarray]) -> Curve:

@@ -76,7 +76,9 @@ def read_table(path: Path, content: bytes | None = None) -> pd.DataFrame:
             "unit",
             "is no time or rate, like us or MB/s.",
         )
-        rows.loc[alike, "value"] *= factor
+        if factor != 1:  # Rounded, or 1.25 us would be 1.2499999999999999e-06 s.
+            scaled = rows.loc[alike, "value"] * factor
+            rows.loc[alike, "value"] = scaled.map("{:.15g}".format).astype(float)
         rows.loc[alike, "unit"] = base
     for name in rows.select_dtypes("string"):
         numbers = pd.to_numeric(rows[name], errors="coerce")

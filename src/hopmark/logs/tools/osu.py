@@ -12,6 +12,7 @@ from hopmark.logs.sheet import (
     is_count,
     microseconds,
     misfit,
+    number,
 )
 from hopmark.logs.text import CUT
 from hopmark.logs.units import base_unit
@@ -58,7 +59,7 @@ _METRICS = {
     "messages/s": "message_rate",
 }
 _PARTS = {"compute": "compute", "coll. init": "init", "mpi_test": "test", "mpi_wait": "wait"}
-_FULL = (microseconds("time"), microseconds("time_min"), microseconds("time_slowest"), None)
+_FULL = [microseconds("time"), microseconds("time_min"), microseconds("time_slowest"), None]
 _SETTINGS = {
     "pair_count": r"pairs: (\d{1,9}) ",
     "window": r"window size: (\d{1,9}) ",
@@ -81,16 +82,17 @@ def read(section: Section) -> list[Sheet]:
     run = Sheet("", [])  # what the title and the lines below it say
     table: _Table | None = None
     for line_number, line in section:
-        if line[0] != "#":
+        if line[0] != "#" and "# OSU " not in line:
             if table and (doubt := table.take(line.split())):
                 section.note(line_number, doubt)
-        elif title := _TITLE.match(line):
+        elif title := _TITLE.search(line):  # a warning may have got in front of it
             run, table = _run(title[1].lower(), title[2] or ""), None
             sheets.append(run)
         elif _HEADER.match(line) and not line.endswith(CUT):
             if sheets and sheets[-1] is run:
                 sheets.pop()
-            table = _Table(run, " ".join(line[1:].lower().split()), sheets)
+            table = _Table(run, " ".join(line[1:].lower().split()))
+            sheets.append(table.sheet)
         else:
             for match in _SETTING.finditer(line):
                 axis, value = next(p for p in zip(_SETTINGS, match.groups(), strict=True) if p[1])
@@ -132,44 +134,42 @@ def _columns(header: str) -> list[Column | None]:
 class _Table:
     """Tells a table's rows from other lines that begin with digits."""
 
-    def __init__(self, run: Sheet, header: str, sheets: list[Sheet]) -> None:
-        self._sized, self._sheets = header.startswith("size"), sheets
-        self._validated = "validation" in header
-        self._start(replace(run, checked=self._validated), _columns(header))
-
-    def _start(self, like: Sheet, columns: list[Column | None]) -> None:
-        kept = columns if any(columns) else like.columns
-        self._sheet = replace(like, columns=kept, sizes=[], rows=[])
-        self._sheets.append(self._sheet)
+    def __init__(self, run: Sheet, header: str) -> None:
+        self._sized = header.startswith("size")
+        self.sheet = replace(run, checked="validation" in header, sizes=[], rows=[])
+        if any(columns := _columns(header)):
+            self.sheet.columns = columns
 
     def take(self, words: list[str]) -> str | None:
-        """Returns a doubt, if the line is left out and yet may have been a row."""
-        sheet, size, cells = self._sheet, None, words
+        """Returns a warning, if it leaves out what may have been a result."""
+        sheet, size, cells, doubt = self.sheet, None, words, None
         if self._sized:
             if not is_count(words[0]):
                 return None
             size, cells = int(words[0]), words[1:]
         if not (cells and (_VALUE.match(cells[0]) or (self._sized and cells[0].endswith(CUT)))):
             return None
-        if not sheet.sizes and len(sheet.columns) == 1 and _is_full(cells):
+        if not sheet.sizes and cells[len(sheet.columns) :] and all(map(_is_number, cells)):
             # With -f, some versions print four columns under the heading of the first.
-            self._sheets.pop()
-            self._start(sheet, list(_FULL))
-            sheet = self._sheet
+            full = sheet.columns == _FULL[:1] and len(cells) >= len(_FULL) and is_count(cells[3])
+            named = _FULL if full else sheet.columns
+            sheet.columns = [*named, *[None] * (len(cells) - len(named))]
+            if len(cells) > len(named):
+                doubt = "this table has columns without a heading, which are left out"
 
         last = sheet.sizes[-1] if sheet.sizes else None
         due = last is None or size in (2 * last or 1, last, sheet.sizes[0])
         whole = len(cells) == len(sheet.columns) and cells[-1][-1] != CUT
-        if self._validated and due and any(cell.lower() == "fail" for cell in cells):
+        if sheet.checked and due and any(cell.lower() == "fail" for cell in cells):
             sheet.lack(size, FAILED, INVALID)
         elif whole and (due or (last or 0) < (size or 0) <= _WIDEST_STEP * (last or 1)):
             sheet.add(size, cells)
         elif due and self._sized and size != last:
             sheet.lack(size, *misfit(cells[-1]))
         elif self._sized:
-            return f"left out, since it does not fit the table of {sheet.benchmark} above it"
-        return None
+            doubt = f"left out, since it does not fit the table of {sheet.benchmark} above it"
+        return doubt
 
 
-def _is_full(cells: list[str]) -> bool:
-    return len(cells) == len(_FULL) and all(map(_VALUE.match, cells[:-1])) and is_count(cells[-1])
+def _is_number(cell: str) -> bool:
+    return number(cell) >= 0
