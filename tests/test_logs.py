@@ -256,6 +256,7 @@ VARIATIONS = {
     "UTF-16": lambda text: text.encode("utf-16"),
     "a title in Latin-1": lambda text: f"Résultats\n\n{text}".encode("latin-1"),
     "empty lines": each_line("{}  \n".format),
+    "pasted from a page": lambda text: text.replace(" ", "\N{NO-BREAK SPACE}"),
     "colour": each_line("\x1b[1;32m{}\x1b[0m".format),
     "srun --label": each_line(" 0: {}\n11: 64 2.50".format),
     "mpirun --tag-output": each_line("[1,0]<stdout>:{}".format),

@@ -32,7 +32,7 @@ def decode(content: bytes) -> str:
 
 
 def clean(text: str) -> list[Text]:
-    text = _COLOUR.sub("", text)
+    text = _COLOUR.sub("", text).replace("\N{NO-BREAK SPACE}", " ").replace("\t", " ")
     *before, last = text.rsplit("\n", 2)
     if last.strip() and not _is_whole(last, "".join(before[-1:])):
         text += CUT
