@@ -11,7 +11,10 @@ from hopmark.gate.judge import Side, median
 from hopmark.store.columns import OK, PLACEMENT_COLUMNS
 from hopmark.table.table import axis_columns
 
-_SECONDARY = ("time_min", "time_p99", "time_slowest", "message_rate", "aggregate_bandwidth")
+_SECONDARY = (
+    r"(time|time_pure|bandwidth)_(min|max|slowest|p\d+)|time_(compute|init|test|wait)"
+    r"|message_rate|aggregate_bandwidth"
+)
 LAUNCH_COLUMNS = ["label", "study", "sweep", "allocation", "launch"]
 _NO_SIZE = -1
 
@@ -27,7 +30,7 @@ class Curve:
 
 def main_metrics(rows: pd.DataFrame) -> pd.DataFrame:
     """Without the rows that only say again what others do: tails, and the times behind rates."""
-    secondary = rows["metric"].isin(_SECONDARY)
+    secondary = rows["metric"].str.fullmatch(_SECONDARY)
     rows = rows[~secondary | ~rows["benchmark"].isin(rows.loc[~secondary, "benchmark"])]
     # Our harness is known by its count of samples, and its rates are derived from its times.
     derived = rows.loc[(rows["metric"] == "bandwidth") & rows["samples"].notna(), "benchmark"]
@@ -85,6 +88,7 @@ def _key_columns(old: pd.DataFrame, new: pd.DataFrame) -> list[str]:
     shared = [axis for axis in shared if new[axis].notna().any()]
     if "placement" in shared:
         shared = [axis for axis in shared if axis not in PLACEMENT_COLUMNS[1:]]
+    shared += sorted({*_partial_axes(old), *_partial_axes(new)} - set(shared))
     several = max(old["target"].nunique(), new["target"].nunique()) > 1
     crowded = any(rows["oversubscribed"].fillna(False).any() for rows in (old, new))
     return [
@@ -94,6 +98,13 @@ def _key_columns(old: pd.DataFrame, new: pd.DataFrame) -> list[str]:
         *["oversubscribed"] * bool(crowded),
         "metric",
     ]
+
+
+def _partial_axes(rows: pd.DataFrame) -> list[str]:
+    """Those that only some points of a benchmark have, as logs name only unusual settings."""
+    parameters = [axis for axis in axis_columns(rows) if axis not in PLACEMENT_COLUMNS]
+    states = rows[parameters].isna().groupby(rows["benchmark"]).nunique()
+    return [axis for axis in parameters if (states[axis] > 1).any()]
 
 
 def _curve(key: dict[str, Any], rows: dict[str, np.ndarray]) -> Curve:

@@ -1,0 +1,125 @@
+"""Files that a user names, as imports: logs, tables, and folders of them."""
+
+import gc
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from hopmark.core.errors import InputError, shown
+from hopmark.logs.reading import Log, read_log
+from hopmark.logs.text import decode
+from hopmark.logs.tools import TOOLS
+from hopmark.plan.resources import usable_cpus
+from hopmark.store.columns import CORE_COLUMNS, OK
+from hopmark.store.imports import IMPORTED, Import, Origin
+from hopmark.store.plans import RunId
+from hopmark.table import as_log
+from hopmark.table.foreign import is_table, read_bytes, read_table
+from hopmark.table.imported import ImportedRows
+from hopmark.table.table import Table, table_of
+
+_NOTHING = "no results of a known benchmark were recognised in it"
+_EXPECTED = (
+    f"Hopmark reads the output of {', '.join(sorted((t.NAME for t in TOOLS), key=str.lower))}, "
+    f"with its title lines, and CSV with the columns {', '.join(CORE_COLUMNS)}."
+)
+_DEFAULT_RUN = RunId(IMPORTED, "default", IMPORTED)
+_BYTES_A_PROCESS = 4 * 10**6
+_MOST_PROCESSES = 8
+
+
+class File(NamedTuple):
+    origin: Origin
+    content: str
+    """Its `Import` as JSON, which takes a fraction of the memory."""
+
+    benchmarks: set[str]
+    statuses: Counter[str]
+    """Of its values."""
+
+
+def table_of_files(files: list[File], run: RunId = _DEFAULT_RUN) -> Table:
+    """As it would be once they were stored."""
+    imports = [(file.origin.name, Import.model_validate_json(file.content)) for file in files]
+    return table_of([ImportedRows(run, imports)])
+
+
+def read_files(
+    paths: Iterable[Path], warn: Callable[[str], None], results: Path | None = None
+) -> list[File]:
+    """A folder may hold anything besides logs, so there a bad file is only warned of.
+
+    The files in `results` are Hopmark's own, and are passed over.
+    """
+    members = {path: list(_within(path, results)) if path.is_dir() else [path] for path in paths}
+    read = _read_all([member for listed in members.values() for member in listed])
+    files: dict[str, File] = {}
+    for path, listed in members.items():
+        for member in listed:
+            found = read[member]
+            if isinstance(found, InputError):
+                if member == path:
+                    raise found
+                warn(f"{found} The file is left out.")
+            elif found is None:
+                if member != path:
+                    warn(f"{shown(member)}: left out, since {_NOTHING}")
+            elif (first := files.setdefault(found.origin.key, found)) is not found:
+                warn(f"{shown(member)}: left out, since it is a copy of {first.origin.name}")
+            else:
+                for note in found.origin.notes:
+                    warn(f"{shown(member)}: {note}")
+        if not any(isinstance(read[member], File) for member in listed):
+            raise InputError(f"{_NOTHING}. {_EXPECTED}", path)
+    return list(files.values())
+
+
+def _within(folder: Path, results: Path | None) -> Iterator[Path]:
+    own = results and results.resolve()
+    for file in sorted(folder.rglob("*")):
+        hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
+        if file.is_file() and not hidden and own not in file.resolve().parents:
+            yield file
+
+
+def _read_all(paths: list[Path]) -> dict[Path, File | InputError | None]:
+    # A microsecond apart, so that launches are numbered in the order given, whoever reads first.
+    now = datetime.now(UTC)
+    moments = [now + timedelta(microseconds=n) for n in range(len(paths))]
+    size = sum(path.stat().st_size for path in paths if path.is_file())
+    processes = min(size // _BYTES_A_PROCESS, len(paths), usable_cpus(), _MOST_PROCESSES)
+    if processes < 2:
+        return dict(zip(paths, map(_read, paths, moments), strict=True))
+    # Reading makes millions of objects and no cycles, so collecting them only costs time.
+    with ProcessPoolExecutor(processes, initializer=gc.disable) as pool:
+        return dict(zip(paths, pool.map(_read, paths, moments), strict=True))
+
+
+def _read(path: Path, moment: datetime) -> File | InputError | None:
+    try:
+        content = read_bytes(path)
+        if is_table(content):
+            tables = as_log.as_log_tables(read_table(path, content), path)
+            log = Log(list(tables), {as_log.TOOL: []}, [])
+        else:
+            log = read_log(decode(content), path)
+    except InputError as error:
+        return error
+    if not log.tables:
+        return None
+    origin = Origin(
+        name=os.fsencode(path.name).decode(errors="replace"),
+        sha256=hashlib.sha256(content).hexdigest(),
+        imported_at=moment,
+        versions=log.versions,
+        notes=log.notes,
+    )
+    statuses = Counter(gap.status for table in log.tables for gap in table.gaps)
+    statuses[OK] = sum(len(t.sizes) * len(t.units) for t in log.tables) - statuses.total()
+    stored = Import(origin=origin, tables=log.tables).dump()
+    return File(origin, stored, {table.benchmark for table in log.tables}, statuses)
