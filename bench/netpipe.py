@@ -20,7 +20,6 @@ from hopmark.run.launch import Setting
 from hopmark.run.real import RealLauncher
 from hopmark.spec.config import Request
 from hopmark.spec.site import Site
-from hopmark.spec.target import Target
 from hopmark.store.plans import Part
 from hopmark.store.results import Results
 
@@ -41,7 +40,7 @@ class Rivals:
         asked = {"study": "rivals.yaml", "target": "localhost"}
         (self.plan,) = make_plans(Request(Workspace(folder), asked))
         results = Results(folder / "results")
-        allocation = allocation_of(Target.thaw(self.plan.target), oversubscribe=False)
+        allocation = allocation_of(Site(), oversubscribe=False)
         self._setting = Setting(
             RealLauncher(Site()), allocation, results.build(build(results, Site()))
         )

@@ -25,6 +25,10 @@ if(HOPMARK_SIMULATED)
   add_subdirectory(../simulators/platform platform)
   target_compile_definitions(harness PUBLIC HOPMARK_SIMULATED)
   target_link_libraries(harness PUBLIC smpi hopmark-platform)
+  target_sources(harness PRIVATE ../simulators/runtimes/mpi_barrier.c)
+  # SMPI declares MPI's functions weak, and a weak symbol draws nothing from an archive.
+  set(WRAP_BARRIER -Wl,--wrap=MPI_Barrier,--undefined=__wrap_MPI_Barrier)
+  target_link_options(harness PUBLIC ${WRAP_BARRIER})
 else()
   find_package(MPI REQUIRED COMPONENTS C)
   target_link_libraries(harness PUBLIC MPI::MPI_C)
@@ -54,9 +58,18 @@ if(NOT HOPMARK_SIMULATED)
   install(TARGETS hopmark-reorder DESTINATION lib)
 endif()
 
+add_subdirectory(paradigms)
+
 # Read by Hopmark for each record's provenance.
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
 file(WRITE "${CMAKE_BINARY_DIR}/toolchain.txt"
      "compiler=${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}\n"
      "flags=${CMAKE_C_FLAGS} ${CMAKE_C_FLAGS_${build_type}}\n")
-install(FILES "${CMAKE_BINARY_DIR}/toolchain.txt" DESTINATION share/hopmark)
+install(CODE "
+  file(GLOB notes \"${CMAKE_BINARY_DIR}/paradigms/*.note\")
+  set(all \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/share/hopmark/toolchain.txt\")
+  file(WRITE \"\${all}\" \"\")
+  foreach(part \"${CMAKE_BINARY_DIR}/toolchain.txt\" \${notes})
+    file(READ \"\${part}\" text)
+    file(APPEND \"\${all}\" \"\${text}\")
+  endforeach()")

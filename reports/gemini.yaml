@@ -1,14 +1,16 @@
-title: Distance and direction on a simulated Cray Gemini torus
-studies: [hops]
+title: Distance, direction and rank mapping on a simulated Cray Gemini torus
+studies: [hops, paths, cube, halo]
 targets: ["gemini*"]
 
 abstract: >
-  We repeat the point-to-point experiments of Peña et al. [@pena2013] on a simulation of the whole
-  Blue Waters torus. A short message takes {base_latency}, and {hop_latency} more for each hop. Long
-  messages peak at {peak}, but distance costs them far more than it costs short ones: along Z, the
-  far half of the ring gets {z_far} of a neighbour's rate. At equal distances Z is up to {z_over_x}
-  quicker than X. The machine was calibrated on these very results, so they check the model and
-  predict nothing.
+  We repeat the experiments of Peña et al. [@pena2013] on a simulation of the whole Blue Waters
+  torus, and add the mapping that they left for the future. A short message takes {base_latency},
+  and {hop_latency} more for each hop. One pair is slowest along Y. Yet when all rows of a cube
+  run a collective at once, Y rows are up to {rows_alltoall} quicker than X rows in alltoall and
+  {rows_allgather} in allgather. The model explains this by a limit on a router's ports, and keeps
+  the published link counts. It gets the published order of rows and of planes, but not the size of
+  every gap. On a fragmented allocation, an optimised mapping shortens a halo exchange by
+  {fragmented_gain}.
 
 introduction: >
   Gemini joins its routers in a three-dimensional torus whose dimensions are not alike. X and Z have
@@ -21,6 +23,12 @@ method: >
   Hops are counted between routers, so the two nodes of one router are zero hops apart. The original
   counts those two nodes as neighbours along Y. We read its “1 MB” as 1 MiB, the size that the OSU
   benchmarks use.
+
+  Collectives run on a block of nodes at the machine's origin, and the ranks of a row or plane keep
+  the system's order. That order goes back and forth through bricks of 4×2×8 routers. The original
+  names the bricks, but its exact path through them is our guess. Halos have the original's sizes:
+  65,536 doubles an edge in 2D, and 1,536 in 3D, with six faces. Their arrays are not allocated;
+  packing costs time by the cache lines that it would touch.
 
 sections:
   - title: Latency
@@ -46,7 +54,7 @@ sections:
 
 
       In both directions at once, neighbours along Z exchange {both_ways} ([@bidirectional]). No
-      longer route keeps more than {both_ways_beyond} of its dimension's one-hop rate. Distance
+      longer route keeps more than {both_ways_beyond} of that rate. Distance
       matters little to short messages, whose rate is set by the processor ([@sizes]).
     figures:
       - id: unidirectional
@@ -64,18 +72,109 @@ sections:
         where: {benchmark: bandwidth, along: z, hops: [1, 4, 8]}
         y: bandwidth
 
-discussion: >
-  Cray did not disclose why rates fall with distance. The model therefore takes the fall as given,
-  in a table of efficiency by route length, and does not explain it. The loss in both directions at
-  once comes from a limit on what a router passes on; that there is a loss is published, but its
-  size is our assumption. The text of the original gives rates only relative to each other, so our
-  absolute rates rest on the peaks of injection and links, and are upper bounds.
+  - title: Two paths side by side
+    text: >
+      A second pair beside the first brings the total to {two_paths_y} of one pair's rate along Y,
+      where it has links of its own. Along X and Z it is on the same routers, and the total is
+      {two_paths_xz} ([@paths]).
+    figures:
+      - id: paths
+        caption: Total rate of 1 MiB messages on one path and on two. The counterpart of figure 4 of [@pena2013].
+        where: {benchmark: multipair, study: paths}
+        x: hops
+        y: aggregate_bandwidth
 
+  - title: Collectives in rows and planes
+    text: >
+      Seven nodes along Y span four routers, and along X or Z seven, which two rows share. Y rows
+      are up to {rows_alltoall} quicker than X rows in alltoall ([@rows-alltoall]) and
+      {rows_allgather} in allgather ([@rows-allgather]). Planes that hold Y are up to
+      {planes_alltoall} and {planes_allgather} quicker than XZ planes ([@planes-alltoall],
+      [@planes-allgather]). Short messages show almost none of this.
+    figures:
+      - id: rows-alltoall
+        caption: Alltoall in all rows of a 7×7×7 cube. The counterpart of figure 5a of [@pena2013].
+        where: {benchmark: alltoall, split: [x, y, z]}
+        y: time
+        y_scale: log
+      - id: rows-allgather
+        caption: Allgather in all rows. The counterpart of figure 5b of [@pena2013].
+        where: {benchmark: allgather, split: [x, y, z]}
+        y: time
+        y_scale: log
+      - id: planes-alltoall
+        caption: Alltoall in all planes. The counterpart of figure 5c of [@pena2013].
+        where: {benchmark: alltoall, split: [xy, xz, yz]}
+        y: time
+        y_scale: log
+      - id: planes-allgather
+        caption: Allgather in all planes. The counterpart of figure 5d of [@pena2013].
+        where: {benchmark: allgather, split: [xy, xz, yz]}
+        y: time
+        y_scale: log
+
+  - title: Halo exchange on a block
+    text: >
+      The plain mapping and `MPI_Cart_create` both lay the grid along the system's order, so
+      neighbours in the grid can lie far apart; the matched one lays it on the block ([@block]).
+      Over the grids measured, matching saves up to {matched_2d} of the time of `MPI_Cart_create` in
+      2D ([@halo-2d]) and {matched_3d} in 3D ([@halo-3d]). With it, all transfers hide behind the
+      packing, so its time does not grow.
+    figures:
+      - id: block
+        kind: mapping
+        caption: An 8×8 grid on a block of nodes, with a line between neighbours and their mean distance.
+        where: {benchmark: halo, sweep: 2d, grid: 8x8}
+      - id: halo-2d
+        caption: 2D halo exchange. The counterpart of figure 6a of [@pena2013].
+        where: {benchmark: halo, sweep: 2d}
+        x: ranks
+        y: time
+        y_from_zero: false
+      - id: halo-3d
+        caption: 3D halo exchange. The counterpart of figure 6b of [@pena2013].
+        where: {benchmark: halo, sweep: 3d}
+        x: ranks
+        y: time
+        y_from_zero: false
+
+  - title: Fragmented allocations
+    text: >
+      A busy machine gives a job runs of nodes with gaps between them, and no mapping matches those.
+      There the system's order takes {fragmented_loss} longer than on a block. The search of
+      `hopmark map` ([@fragments]) takes {fragmented_gain} off that time, and leaves it
+      {optimised_loss} above its time on a block ([@allocations]).
+    figures:
+      - id: fragments
+        kind: mapping
+        caption: A 3D grid on a fragmented allocation, in the system's order and as optimised.
+        where: {benchmark: halo, allocation: fragmented, mapping: [cart, optimised]}
+      - id: allocations
+        caption: 3D halo exchange by allocation and mapping.
+        where: {benchmark: halo, sweep: allocations}
+        x: allocation
+        y: time
+
+discussion: >
+  Link rates alone cannot make Y the quick direction. An X link is twice as wide as a Y link but
+  carries two rows, and the two effects cancel. What the model adds is a limit on the ports that a
+  router has for one dimension: together they move no more than one pair does at one hop, in both
+  directions. A transfer that passes through a router meets those ports twice. That is why the
+  bidirectional rate halves beyond one hop along X and Z. In X and Z rows, twice as much traffic
+  passes through each router as in Y rows, over longer routes, and the ports bind before the links.
+  Along Y the narrow links bind first, so the model's bidirectional rate there falls only from four
+  hops on. The limit's figure follows from the point-to-point results. But we chose its form with
+  G6 in view, so G6 counts as a calibration. We then ran G7 to G13 and changed nothing.
+
+  Cray did not disclose why rates fall with distance. The model takes the fall as given, in a table
+  of efficiency by route length, and does not explain it. The text of the original gives rates only
+  relative to each other, so our absolute rates rest on the peaks of injection and links, and are
+  upper bounds.
 
   The original also reports that at twelve hops Z leads X by 60%, and offers no cause. We do not
   reproduce that: on a ring of the published length, no two routers along X are that far apart.
-  Exactly half way round a ring, the two directions of a pair take opposite halves and share no
-  router, which is why the bidirectional rate rises again at the last point along Z.
+  Exactly half way round a ring, the two directions of a pair take opposite halves, which is why the
+  bidirectional rate rises again at the last point along Z.
 
 numbers:
   base_latency:
@@ -116,8 +215,70 @@ numbers:
   both_ways_beyond:
     metric: bandwidth
     where: {benchmark: bibandwidth, size: 1 MiB, along: [x, y, z], hops: 2..11}
-    against: {hops: 1}
+    against: {hops: 1, along: z}
     reduce: max
+  y_over_others:
+    metric: bandwidth
+    where: {benchmark: multipair, paths: 1, along: y, hops: 1..6}
+    against: {along: x}
+    reduce: max
+  two_paths_y:
+    metric: aggregate_bandwidth
+    where: {benchmark: multipair, paths: 2, along: y, hops: 1..6}
+    against: {paths: 1, count: 1}
+  two_paths_xz:
+    metric: aggregate_bandwidth
+    where: {benchmark: multipair, paths: 2, along: [x, z], hops: 1..6}
+    against: {paths: 1, count: 1}
+  rows_alltoall: &rows
+    metric: time
+    where: {benchmark: alltoall, grid: 7x7x7, split: y}
+    against: {split: x}
+    as: reduction
+    reduce: max
+  rows_allgather: {<<: *rows, where: {benchmark: allgather, grid: 7x7x7, split: y}}
+  planes_alltoall: &planes
+    <<: *rows
+    where: {benchmark: alltoall, grid: 7x7x7, split: [xy, yz]}
+    against: {split: xz}
+  planes_allgather: {<<: *planes, where: {benchmark: allgather, grid: 7x7x7, split: [xy, yz]}}
+  planes_alltoall_least:
+    <<: *planes
+    where: {benchmark: alltoall, grid: 7x7x7, split: [xy, yz], size: 1 MiB}
+    reduce: min
+  planes_allgather_least:
+    <<: *planes
+    where: {benchmark: allgather, grid: 7x7x7, split: [xy, yz], size: 1 MiB}
+    reduce: min
+  matched_2d: &halos
+    metric: time
+    where: {benchmark: halo, sweep: 2d, mapping: matched}
+    against: {mapping: cart}
+    as: reduction
+    reduce: max
+  matched_3d: {<<: *halos, where: {benchmark: halo, sweep: 3d, mapping: matched}}
+  from_6x6: &from_6x6
+    <<: *halos
+    where: {benchmark: halo, mapping: matched, grid: [6x6, 7x7, 8x8, 9x9, 10x10, 11x11, 12x12]}
+    reduce: min
+  from_6x6_over_plain: {<<: *from_6x6, against: {mapping: plain}}
+  at_12x12: {<<: *halos, where: {benchmark: halo, mapping: matched, grid: 12x12}}
+  cubes_over_cart: &cubes
+    <<: *halos
+    where: {benchmark: halo, sweep: 3d, mapping: matched, ranks: [27, 64, 125, 216, 343, 512]}
+  cubes_over_plain: {<<: *cubes, against: {mapping: plain}}
+  cart_at_6x6x6:
+    <<: *halos
+    where: {benchmark: halo, mapping: cart, grid: 6x6x6}
+    against: {mapping: plain}
+  plain_at_5x5: {<<: *halos, where: {benchmark: halo, mapping: plain, grid: 5x5}}
+  fragmented_gain: {<<: *halos, where: {benchmark: halo, allocation: fragmented, mapping: optimised}}
+  fragmented_loss: &loss
+    metric: time
+    where: {benchmark: halo, allocation: fragmented, mapping: cart}
+    against: {allocation: block}
+    as: gain
+  optimised_loss: {<<: *loss, where: {benchmark: halo, allocation: fragmented, mapping: optimised}}
 
 claims:
   - id: G1
@@ -140,10 +301,79 @@ claims:
   - id: G4
     role: calibration
     checks:
-      - what: Best bidirectional rate at 2–11 hops, over 1 hop
+      - what: Best bidirectional rate at 2–11 hops, over the best at 1
         number: both_ways_beyond
         below: 100%
         by: 5%
+  - id: G5
+    role: calibration
+    checks:
+      - {what: "One pair along Y, over X, at 1–6 hops", number: y_over_others, below: 100%}
+      - {what: "One pair along Y, over Z, at 1 hop", number: y_over_z, below: 100%}
+      - {what: Two paths over one along Y, number: two_paths_y, above: 100%, by: 5%}
+      - {what: Two paths over one along X and Z, number: two_paths_xz, equals: 100%}
+  - id: G6
+    role: calibration
+    checks:
+      - {what: "Alltoall, Y rows quicker than X rows by up to", number: rows_alltoall, equals: 74%}
+    if_missed: >
+      The model gives {rows_alltoall}. The limit on ports is already as low as G2 allows, so fitting
+      it would gain nothing. The rest may be the loss of a saturated link, which links that are
+      shared fairly do not have.
+  - id: G7
+    role: prediction
+    checks:
+      - what: Allgather, Y rows quicker than X rows by up to
+        number: rows_allgather
+        equals: 54%
+        within: 10 points
+    if_missed: >
+      The model gives allgather about the gain of alltoall, where the original has much less. A ring
+      allgather loads the ports lightly but evenly. Real routers seem to suffer more from many
+      crossing transfers than from a few steady ones, and the model knows only their sum.
+  - id: G8
+    role: prediction
+    checks:
+      - {what: "Alltoall of 1 MiB, the lesser lead of XY and YZ over XZ", number: planes_alltoall_least, above: 0%}
+      - {what: "Alltoall, the greatest lead", number: planes_alltoall, equals: 59%, within: 10 points}
+    if_missed: >
+      The order holds, but the gap is too small. The likely cause is that of G6, and routing:
+      ours goes along X, then Y, then Z, while Gemini's adapts, and can spread a plane's traffic.
+  - id: G9
+    role: prediction
+    checks:
+      - {what: "Allgather of 1 MiB, the lesser lead of XY and YZ over XZ", number: planes_allgather_least, above: 0%}
+      - {what: "Allgather, the greatest lead", number: planes_allgather, equals: 53%, within: 10 points}
+    if_missed: >
+      The order holds, but the gap is too large, as in G7. A ring's time also depends on the order of
+      the ranks in a plane, which is our guess.
+  - id: G10
+    role: assumed
+    turns_on: [node.copy_rate]
+    checks:
+      - {what: "2D from 6×6, least lead of matched over Cart_create", number: from_6x6, above: 0%}
+      - {what: "2D from 6×6, least lead of matched over plain", number: from_6x6_over_plain, above: 0%}
+      - {what: Lead over Cart_create at 12×12, number: at_12x12, equals: 4%, within: 3 points}
+    if_missed: The lead is a share of a time that is mostly packing, whose cost we had to assume.
+  - id: G11
+    role: prediction
+    checks:
+      - {what: "3D, matched quicker than plain by up to", number: cubes_over_plain, equals: 8.5%, within: 3 points}
+    if_missed: >
+      Cubes whose side does not divide the bricks get long routes from our zigzag, and these meet the
+      limit on ports and the fall with distance together. Adaptive routing would spread them.
+  - id: G12
+    role: prediction
+    checks:
+      - {what: "3D, matched quicker than Cart_create by up to", number: cubes_over_cart, equals: 5%, within: 3 points}
+    if_missed: The cause is that of G11.
+  - id: G13
+    role: prediction
+    checks:
+      - {what: Cart_create quicker than plain at 6×6×6, number: cart_at_6x6x6, equals: 4%, within: 3 points}
+      - {what: Plain quicker than Cart_create at 5×5, number: plain_at_5x5, equals: 1.4%, within: 3 points}
+      - {what: "The same, as an order", number: plain_at_5x5, above: 0%}
+    if_missed: At 5×5 the two are within a fraction of a per cent, and our guess at the zigzag decides.
 
 references:
   pena2013: >-

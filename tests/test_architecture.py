@@ -17,6 +17,7 @@ ORDER = [
     "table",
     "analysis",
     "gate",
+    "twin",
     "report",
     "workflow",
     "cli",

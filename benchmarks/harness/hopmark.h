@@ -29,6 +29,7 @@ typedef struct {
     bool checking;         /* this iteration is untimed, and its data will be looked at */
     void *state;           /* the loop's own */
     const hm_parameter *parameters;
+    double budget_s;
 } hm_point;
 
 typedef struct {
@@ -37,6 +38,9 @@ typedef struct {
 
     /* Runs the communication pattern `count` times. */
     void (*iterate)(const hm_point *point, long count);
+
+    /* In place of that, for a benchmark that keeps its own time: rank 0 calls hm_report. */
+    void (*run)(const hm_point *point);
 
     /* Optional, and untimed: before and after the timed iterations, and again around a check. */
     void (*prepare)(hm_point *point);
@@ -62,6 +66,8 @@ typedef struct {
 const char *hm_word(const hm_point *point, const char *key);
 long hm_number(const hm_point *point, const char *key);
 bool hm_is(const hm_point *point, const char *key, const char *value);
+
+void hm_report(const hm_point *point, const char *metric, double value);
 
 /* The byte at an offset in a rank's `send` buffer, during a check. */
 char hm_expected(int sender, size_t offset);

@@ -20,6 +20,7 @@ static hm_result measure(const hm_request *request, const hm_options *options,
         .window = request->window,
         .requests = hm_allocate(2 * (size_t)request->window * sizeof(MPI_Request)),
         .parameters = request->parameters,
+        .budget_s = options->budget_s,
     };
     MPI_Comm_split(active, request->group, point.rank, &point.comm);
     MPI_Comm_size(point.comm, &point.ranks);
@@ -28,7 +29,9 @@ static hm_result measure(const hm_request *request, const hm_options *options,
     if (loop->prepare)
         loop->prepare(&point);
     hm_result result = {.group = -1};
-    if (point.timed != MPI_COMM_NULL) {
+    if (loop->run) {
+        loop->run(&point);
+    } else if (point.timed != MPI_COMM_NULL) {
         result = hm_time(loop, &point, options, resolution_s);
         bool counts = point.rank == 0 || loop->collective || loop->every_clock_counts;
         result.group = counts ? request->group : -1;

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 void hm_print_string(const char *text) {
     putchar('"');
@@ -14,6 +15,14 @@ void hm_print_string(const char *text) {
         else
             putchar(*text);
     putchar('"');
+}
+
+static char reported[1024];
+
+void hm_report(const hm_point *point, const char *metric, double value) {
+    size_t used = strlen(reported);
+    if (!point->checking)
+        snprintf(reported + used, sizeof reported - used, "%s\"%s\":%.7g", used ? "," : "", metric, value);
 }
 
 /* A group's times, over the ranks whose clocks count. */
@@ -48,7 +57,7 @@ void hm_print_result(const hm_request *request, const hm_result *by_rank, int ra
     printf(HM_PREFIX
            "{\"id\":%ld,\"checked\":%s,\"corrupt_ranks\":%d,\"directions\":%d,\"groups\":[",
            request->id, checked ? "true" : "false", corrupt, request->loop->directions);
-    for (int g = 0; g < request->groups; g++) {
+    for (int g = 0; g < request->groups && !request->loop->run; g++) {
         const group_times *group = &by_group[g];
         printf("%s{\"median_s\":%.7g,\"min_s\":%.7g,\"p99_s\":%.7g,\"samples\":%.0f,\"batch\":%.0f",
                g ? "," : "", group->all.median_s / group->clocks, group->all.min_s,
@@ -58,7 +67,8 @@ void hm_print_result(const hm_request *request, const hm_result *by_rank, int ra
             printf(",\"slowest_s\":%.7g", group->slowest_s);
         putchar('}');
     }
-    puts("]}");
+    printf("],\"metrics\":{%s}}\n", reported);
+    reported[0] = 0;
     fflush(stdout);
     free(by_group);
 }

@@ -84,7 +84,10 @@ bool hm_check(const hm_loop *loop, hm_point point) {
 
     if (loop->prepare)
         loop->prepare(&point);
-    loop->iterate(&point, 1);
+    if (loop->run)
+        loop->run(&point);
+    else
+        loop->iterate(&point, 1);
     bool intact = loop->arrived(&point);
     if (loop->release)
         loop->release(&point);

@@ -16,7 +16,7 @@ sweeps:
   - name: 3d
     benchmark: halo
     edge: 1536
-    groups: {grid: [3x3x3, 4x4x4], mapping: [plain, cart, matched]}
+    groups: {grid: [3x3x3, 5x5x5], mapping: [plain, cart, matched]}
     paper:
       groups:
         grid: [3x3x3, 4x4x4, 5x5x5, 6x6x6, 7x7x7, 8x8x8]

@@ -18,7 +18,10 @@ target_compile_options(smpi INTERFACE "SHELL:-include smpi/smpi_helpers.h")
 target_link_libraries(smpi INTERFACE "${SIMGRID_LIBRARY}")
 
 # smpirun loads this first, so programs find it by name, though SMPI runs copies of them elsewhere.
-add_library(hopmark-platform SHARED costs.cpp fabric.cpp machine.cpp platform.cpp zone.cpp)
+add_library(hopmark-platform SHARED costs.cpp fabric.cpp machine.cpp platform.cpp remote.cpp
+                                    zone.cpp)
+# Most of the time to compile goes on SimGrid's headers.
+set_target_properties(hopmark-platform PROPERTIES UNITY_BUILD ON)
 target_include_directories(hopmark-platform PUBLIC .)
 target_compile_features(hopmark-platform PRIVATE cxx_std_17)
 target_include_directories(hopmark-platform SYSTEM PRIVATE "${SIMGRID_INCLUDE}")

@@ -74,6 +74,11 @@ double with_noise_s(int rank, double work_s) {
     return waited_s + work_s + std::max(met, 0.0) * lasts_s;
 }
 
+int &readers_of(int node) {
+    static std::map<int, int> readers;
+    return readers[node];
+}
+
 double overhead_s(double bytes, bool receiving, int source, int destination) {
     double cost_s = is_eager(bytes) ? setting("overhead_s") : 0;
     if (auto parts = by_protocol(bytes, source, destination))

@@ -8,6 +8,9 @@ namespace hopmark {
 // How long a rank takes over work that starts now, with the interruptions that fall in it.
 double with_noise_s(int rank, double work_s);
 
+// How many gets from a node's memory are under way.
+int &readers_of(int node);
+
 // The processor's part of an MPI call.
 double overhead_s(double bytes, bool receiving, int source, int destination);
 

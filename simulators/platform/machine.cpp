@@ -20,3 +20,22 @@ void hopmark_align(void) {
     static auto *barrier = new s4u::BarrierPtr(s4u::Barrier::create(zone().ranks()));
     (*barrier)->wait();
 }
+
+bool hopmark_hardware_barrier(void) {
+    double barrier_s = zone().setting("barrier_s");
+    if (barrier_s > 0) {
+        hopmark_spend(0);
+        hopmark_align();
+        s4u::this_actor::sleep_for(barrier_s * zone().setting("slowdown"));
+    }
+    return barrier_s > 0;
+}
+
+void hopmark_stream(double bytes) {
+    if (zone().setting("stream_bytes_per_s") == 0)
+        return hopmark_spend(bytes / zone().setting("copy_bytes_per_s"));
+    int rank = zone().rank_of(s4u::Host::current());
+    if (double unfelt = zone().setting("free_readers"); unfelt > 0)
+        bytes *= std::max(1.0, (readers_of(zone().node_of(rank)) + 1) / (unfelt + 1));
+    s4u::Comm::sendto(zone().twin(rank), zone().twin(rank), static_cast<std::uint64_t>(bytes));
+}

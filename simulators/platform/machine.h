@@ -2,6 +2,8 @@
 #ifndef HOPMARK_MACHINE_H
 #define HOPMARK_MACHINE_H
 
+#include <stdbool.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -14,6 +16,12 @@ void hopmark_copy(double count, double stride);
 
 /* Lets all ranks go on at the same instant, when the last has come. */
 void hopmark_align(void);
+
+/* The same, by the machine's barrier hardware, which takes time. False if it has none. */
+bool hopmark_hardware_barrier(void);
+
+/* Reads and writes so many bytes of the node's memory, in order. */
+void hopmark_stream(double bytes);
 
 #ifdef __cplusplus
 }

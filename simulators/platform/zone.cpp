@@ -16,16 +16,17 @@ Zone::Zone(std::istream &description) : NetZoneImpl("hopmark"), fabric_(descript
         new_host(rank.host);
         rank_links_.push_back(
             {{new_link(mpi_bytes_per_s(false), 0), new_link(mpi_bytes_per_s(true), 0)},
-             {new_link(processor, 0), new_link(processor, 0)}});
+             {new_link(processor, 0), new_link(processor, 0)}, new_link(setting("stream_bytes_per_s"), 0)});
     }
     if (setting("twins") != 0)
         for (const Rank &rank : fabric_.ranks)
             new_host(rank.host + "-twin");
     for (const Nic &nic : fabric_.nics) {
         ports_.push_back({new_link(nic.bytes_per_s, half_s), new_link(nic.bytes_per_s, half_s)});
-        if (!memories_.count(nic.node))
-            memories_[nic.node] =
-                new_link(setting("memory_bytes_per_s"), setting("memory_latency_s"));
+        if (memories_.count(nic.node))
+            continue;
+        memories_[nic.node] = new_link(setting("memory_bytes_per_s"), setting("memory_latency_s"));
+        banks_[nic.node] = new_link(setting("node_stream_bytes_per_s"), 0);
     }
     add_links_on_routes();
 }
@@ -39,6 +40,15 @@ std::vector<int> Zone::channels_between(int source, int destination) const {
     if (node_of(source) == node_of(destination))
         return {};
     return fabric_.route(nic_of(source), nic_of(destination));
+}
+
+double Zone::latency_s(int source, int destination) const {
+    if (node_of(source) == node_of(destination))
+        return setting("memory_latency_s");
+    double sum_s = setting("nic_latency_s");
+    for (int index : channels_between(source, destination))
+        sum_s += fabric_.classes[fabric_.channels[index].link_class].latency_s;
+    return sum_s;
 }
 
 double Zone::mpi_bytes_per_s(bool within_node) const {
@@ -106,12 +116,19 @@ void Zone::get_local_route(const routing::NetPoint *source, const routing::NetPo
     int from = static_cast<int>(source->id()) % ranks();
     int to = static_cast<int>(destination->id()) % ranks();
     bool within_node = node_of(from) == node_of(to), direct = is_twin(hosts_[source->id()]);
+    cross(banks_.at(node_of(from)));
+    if (direct && from == to && rank_links_[from].stream)
+        return cross(rank_links_[from].stream);
     if (!direct)
         cross(rank_links_[from].mpi[within_node]);
+    bool put = is_twin(hosts_[destination->id()]), get = direct && !put;
+    if (!get)
+        cross(rank_links_[from].processor.out);
+    if (!put)
+        cross(rank_links_[to].processor.in);
     if (within_node)
         return cross(memories_.at(node_of(from)));
 
-    cross(rank_links_[from].processor.out);
     cross(ports_[fabric_.ranks[from].nic].out);
     for (int index : channels_between(from, to)) {
         // A transfer that passes through a router meets its ports twice, and so counts double.
@@ -121,7 +138,7 @@ void Zone::get_local_route(const routing::NetPoint *source, const routing::NetPo
         cross(router_ports_.at({channel.to, channel.link_class}));
     }
     cross(ports_[fabric_.ranks[to].nic].in);
-    cross(rank_links_[to].processor.in);
+    cross(banks_.at(node_of(to)));
 }
 
 } // namespace hopmark

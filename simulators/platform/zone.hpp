@@ -16,7 +16,8 @@ namespace routing = simgrid::kernel::routing;
 namespace s4u = simgrid::s4u;
 
 // Each rank has a host, whose transfers pass through MPI's software. If the machine has one-sided
-// paradigms it also has a twin, whose transfers meet only the hardware.
+// paradigms it also has a twin, whose transfers meet only the hardware. A put goes from twin to
+// twin, and a get from a twin to a host; neither involves the processor at the far end.
 class Zone : public routing::NetZoneImpl {
 public:
     explicit Zone(std::istream &description);
@@ -34,12 +35,16 @@ public:
     bool is_twin(const s4u::Host *host) const {
         return static_cast<int>(host->get_netpoint()->id()) >= ranks();
     }
+    s4u::Host *host(int rank) const {
+        return hosts_.at(rank);
+    }
     s4u::Host *twin(int rank) const {
         return hosts_.at(ranks() + rank);
     }
     int node_of(int rank) const {
         return nic_of(rank).node;
     }
+    double latency_s(int source, int destination) const; // of the hardware
     std::vector<int> channels_between(int source, int destination) const;
 
     // The most that one rank's MPI moves; 0 for no limit but the hardware's.
@@ -52,6 +57,7 @@ private:
     struct RankLinks {
         s4u::Link *mpi[2]; // between nodes and within one
         Ports processor;
+        s4u::Link *stream; // to its own memory
     };
 
     const Nic &nic_of(int rank) const {
@@ -70,6 +76,7 @@ private:
     std::vector<RankLinks> rank_links_;   // by rank
     std::vector<Ports> ports_;            // by NIC
     std::map<int, s4u::Link *> memories_; // by node
+    std::map<int, s4u::Link *> banks_; // by node: its memory, which all accesses share
     std::vector<s4u::Link *> links_;      // by channel; null if no route uses it
     std::map<std::pair<int, int>, s4u::Link *> router_ports_; // by router and link class
 };

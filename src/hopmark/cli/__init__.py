@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from hopmark import __version__
-from hopmark.cli import importing, mapping, measuring, reading, regressions, sites
+from hopmark.cli import importing, mapping, measuring, reading, regressions, sites, twins
 from hopmark.core.console import complain
 from hopmark.core.errors import HopmarkError
 
@@ -33,6 +33,8 @@ for command in ("baseline", "compare", "gate", "history"):
     app.command()(getattr(regressions, command))
 app.command("map")(mapping.map_ranks)
 app.command()(mapping.reorder_library)
+app.command()(twins.fit)
+app.command()(twins.validate)
 app.command(hidden=True)(measuring.step)
 
 

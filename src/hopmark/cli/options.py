@@ -66,6 +66,9 @@ def topology(name: str, of_torus: str | None) -> tuple["Topology", "Rates | None
     """From a file, a target's name, or Slurm. Only a machine's file gives the links' rates."""
     from hopmark.spec.target import read_topology
 
+    return read_topology(topology_path(name), extents("--extents", of_torus))
+
+
+def topology_path(name: str) -> Path:
     targets = Workspace.around(Path.cwd()).files(SITES, MACHINES)
-    path = Path(name) if Path(name).exists() else targets.get(name, Path(name))
-    return read_topology(path, extents("--extents", of_torus))
+    return Path(name) if Path(name).exists() else targets.get(name, Path(name))

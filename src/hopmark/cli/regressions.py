@@ -101,6 +101,8 @@ def gate(
     ] = None,
 ) -> None:
     """Measure under a new label and compare with the baseline. This is what ReFrame runs."""
+    from hopmark.analysis.limits import MET, rulings
+    from hopmark.analysis.scans import Scans
     from hopmark.cli.measuring import workflow_command
     from hopmark.core.workspace import name_in
     from hopmark.gate.baseline import baseline_path
@@ -108,6 +110,7 @@ def gate(
     from hopmark.gate.summary import curve_values
     from hopmark.spec.waivers import read_waivers
     from hopmark.store.baselines import Baseline
+    from hopmark.store.columns import NOT_RUN, OK
     from hopmark.store.imports import IMPORTED
     from hopmark.store.results import Results
     from hopmark.table.table import gather
@@ -132,13 +135,22 @@ def gate(
         raise typer.Exit(status or FAILED)
 
     table = gather(stored, runs)
-    verdict, lines = 0, [f"performance was NOT judged: there is no baseline {shown(path)}"]
+    verdict, lines = (
+        0,
+        [f"performance was NOT judged against a baseline: there is no {shown(path)}"],
+    )
     if accepted:
         before = Source.of_baseline(accepted, [run.study for run in runs])
         outcome, lines = _judged(before, Source.of_table(table), least, [])
         verdict, lines = outcome.status, lines + [f"warning: {text}" for text in outcome.warnings]
     else:
         lines.append(f"to make one: hopmark baseline {label}")
+    # These fail the workflow too, though it measured all that it should.
+    found = rulings(table)
+    faults = [f"scan: {words}" for words, _ in Scans.of(table).findings()]
+    lines += [*map(str, found), *faults]
+    if faults or any(ruling.verdict != MET for ruling in found):
+        verdict, status = FAILED, status * (not table.rows["status"].isin([OK, NOT_RUN]).all())
     print("\n".join(lines))
     if summary:
         told = {

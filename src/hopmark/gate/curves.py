@@ -12,7 +12,7 @@ from hopmark.store.columns import OK, PLACEMENT_COLUMNS
 from hopmark.table.table import axis_columns
 
 _SECONDARY = (
-    r"(time|time_pure|bandwidth)_(min|max|slowest|p\d+)|time_(compute|init|test|wait)"
+    r"(time|time_pure|bandwidth)_(min|max|mean|slowest|p\d+)|time_(compute|init|test|wait)"
     r"|message_rate|aggregate_bandwidth"
 )
 LAUNCH_COLUMNS = ["label", "study", "sweep", "allocation", "launch"]

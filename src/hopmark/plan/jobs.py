@@ -29,7 +29,7 @@ class _Item(NamedTuple):
 
 
 def pack(plans: Iterable[Plan], results: Results, until: float | None = None) -> list[Job]:
-    """Few jobs for a real target, since allocations are dear; one for each simulated sweep, since
+    """Few jobs for a real target, since allocations are dear; one for each simulated study, since
     those can run side by side. A part that two sweeps have in common is measured once."""
     groups: dict[tuple[object, ...], list[_Item]] = defaultdict(list)
     covered: dict[tuple[str, str], int] = {}
@@ -41,7 +41,7 @@ def pack(plans: Iterable[Plan], results: Results, until: float | None = None) ->
             # Parts within a factor of two in nodes share a job; others would leave many idle.
             size = math.ceil(math.log2(max(part.nodes, _FEW_NODES)))
             size = -1 if any(p.on_all_nodes for p in part.placements.values()) else size
-            apart = (plan.study, part.sweep) if plan.target.simulated else (size,)
+            apart = (plan.study,) if plan.target.simulated else (size,)
             groups[plan.target.name, *apart].append(_Item(plan, part, len(todo) * _launch_s(part)))
     jobs = (job for items in groups.values() for job in _within_time_limit(items))
     return [job.model_copy(update={"until": until}) for job in jobs]

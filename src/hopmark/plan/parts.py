@@ -1,5 +1,6 @@
 """One part of a plan: which of its points a target can supply, and the key of their records."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -9,12 +10,13 @@ from hopmark.plan.resources import allocation_of, nodes_for_distances, usable_cp
 from hopmark.plan.slots import Group, Slot, TooFewCoresError, layout
 from hopmark.plan.sources import build_key
 from hopmark.spec.benchmark import AnyBenchmark, CommandBenchmark, HarnessBenchmark
-from hopmark.spec.machine import Machine
+from hopmark.spec.machine import OWN_RUNTIMES, Machine
 from hopmark.spec.site import Site
 from hopmark.spec.study import Settings
-from hopmark.spec.target import Target
+from hopmark.spec.target import Target, is_deterministic
 from hopmark.store.plans import NotRun, Part, Placement, Timing
 from hopmark.store.stored import Axes
+from hopmark.topology.allocation import Allocation
 from hopmark.topology.graph import UnavailableError
 
 
@@ -40,15 +42,20 @@ class PartMaker:
         self._site = target.definition if isinstance(target.definition, Site) else None
         self._local = bool(self._site and not self._site.slurm)
         self.oversubscribe = oversubscribe and self._local
-        self.allocation = allocation_of(target, self.oversubscribe, only_nodes)
         self._only_nodes = sorted(only_nodes)
         self.variants = list(self._site.variants) if self._site else []
+        """Those that a sweep takes unless it names some. A machine's must be asked for."""
+        known = target.definition.variants
+        self._definition = cache(lambda name: target.variant(name if name in known else None))
+        self.allocation: Callable[[str | None], Allocation] = cache(
+            lambda name: allocation_of(self._definition(name), self.oversubscribe, only_nodes)
+        )
         self._build = cache(
-            lambda variant: build_key(target.variant(variant)) + f"-{own_build}" * bool(own_build)
+            lambda name: build_key(self._definition(name)) + f"-{own_build}" * bool(own_build)
         )
 
-    def launches(self, settings: Settings) -> int:
-        return 1 if self._target.deterministic else settings.launches
+    def launches(self, settings: Settings, variant: str | None) -> int:
+        return 1 if is_deterministic(self._definition(variant)) else settings.launches
 
     def make(self, wish: Wish) -> Part:
         benchmark = wish.benchmark
@@ -56,7 +63,7 @@ class PartMaker:
         resolved, reasons = {}, {}
         for words, placement in placements.items():
             try:
-                resolved[words] = self._resolve(placement, benchmark)
+                resolved[words] = self._resolve(placement, benchmark, wish.variant)
             except UnavailableError as reason:
                 reasons[words] = str(reason)
 
@@ -67,19 +74,19 @@ class PartMaker:
         lacks = [self._lack(wish, axes) or reasons.get(str(axes["placement"])) for axes in every]
         runnable = [axes for axes, lack in zip(every, lacks, strict=True) if not lack]
         used = sorted({str(axes["placement"]) for axes in runnable})
-        starts = _starts({placements[words]: resolved[words] for words in used})
+        paradigm = every[0].get("paradigm") if isinstance(benchmark, HarnessBenchmark) else None
+        slots_of = {placements[words]: resolved[words] for words in used}
+        starts = _starts(slots_of, alone=paradigm is not None)
         per_node = 1 + max((slot.core for slots in starts for slot in slots), default=-1)
 
-        variant = wish.variant if wish.variant in self.variants else None
+        variant = wish.variant if wish.variant in self._target.definition.variants else None
         ours = isinstance(benchmark, HarnessBenchmark)
-        how = self._how(benchmark, wish.settings) | {
-            "build": self._build(variant) if ours else None
-        }
+        how = self._how(wish, paradigm) | {"build": self._build(variant) if ours else None}
         identity = how | {
             "benchmark": wish.name,
             "points": runnable,
             "nodes": self._only_nodes,
-            "target": self._target.variant(variant).physics(),
+            "target": self._definition(variant).physics(),
             "oversubscribed": self.oversubscribe and per_node > usable_cpus(),
         }
         return Part.model_validate(
@@ -96,33 +103,39 @@ class PartMaker:
                 "not_run": [
                     NotRun(axes=a, reason=r) for a, r in zip(every, lacks, strict=True) if r
                 ],
-                "launches": self.launches(wish.settings),
+                "launches": self.launches(wish.settings, variant),
+                "deterministic": is_deterministic(self._definition(variant)) if variant else None,
+                "alone": paradigm is not None,
                 "timeout_s": wish.settings.timeout_s,
-                "nodes": self._nodes(starts, [placements[words] for words in used]),
+                "nodes": self._nodes(starts, slots_of),
                 "ranks": max(map(len, starts)),
                 "ranks_per_node": per_node,
             }
         )
 
-    def _how(self, benchmark: AnyBenchmark, settings: Settings) -> dict[str, object]:
+    def _how(self, wish: Wish, paradigm: object) -> dict[str, object]:
+        benchmark, settings = wish.benchmark, wish.settings
         if isinstance(benchmark, CommandBenchmark):
             command = benchmark.model_dump(mode="json", by_alias=True, exclude_defaults=True)
             unused = Timing(budget_s=0, min_samples=0, check=False).model_dump()
             return {"command": command | {"title": "", "method": ""}, "timing": unused}
         timing = settings.model_dump(include=set(Timing.model_fields))
-        if isinstance(machine := self._target.definition, Machine):
+        if isinstance(machine := self._definition(wish.variant), Machine):
             # A simulated launch gives every sample alike, unless the OS interrupts some.
             period_s = machine.noise.os.value.every if machine.noise and machine.noise.os else 0
-            samples = 3 if benchmark.takes == "pairs" else 1
-            samples = (
-                settings.min_samples if "min_samples" in settings.model_fields_set else samples
-            )
+            samples = settings.min_samples if "min_samples" in settings.model_fields_set else 1
             timing |= {"budget_s": min(2 * period_s, settings.budget_s), "min_samples": samples}
-        return {"program": benchmark.program, "arguments": benchmark.arguments, "timing": timing}
+        return {
+            "program": benchmark.program_for(paradigm),
+            "arguments": benchmark.arguments,
+            "timing": timing,
+        }
 
-    def _resolve(self, placement: Placement, benchmark: AnyBenchmark) -> list[Group]:
+    def _resolve(
+        self, placement: Placement, benchmark: AnyBenchmark, variant: str | None
+    ) -> list[Group]:
         try:
-            groups = placing.resolve(placement, self.allocation, arranged=False)
+            groups = placing.resolve(placement, self.allocation(variant), arranged=False)
         except TooFewCoresError as reason:
             hint = "oversubscribe=true allows more" if self._local else "see its ranks_per_node"
             more = f" ({hint})" * bool(self._site and not self.oversubscribe)
@@ -150,32 +163,38 @@ class PartMaker:
     def _lack(self, wish: Wish, axes: Axes) -> str | None:
         benchmark = wish.benchmark
         external = isinstance(benchmark, CommandBenchmark)
-        if wish.variant and wish.variant not in self.variants:
+        if wish.variant and wish.variant not in self._target.definition.variants:
             return f"the target has no variant {wish.variant}"
         if external and self._site is None:
             return "only Hopmark's own programs run in the simulator"
-        step = benchmark.size_step if isinstance(benchmark, HarnessBenchmark) else 1
-        if int(axes.get("size_bytes", 0)) % step:
-            return f"the benchmark's sizes are multiples of {step} B"
+        machine, paradigm = self._definition(wish.variant), axes.get("paradigm")
+        if (
+            isinstance(machine, Machine)
+            and paradigm in set(OWN_RUNTIMES) - machine.paradigms.keys()
+        ):
+            return f"the machine's file gives no cost for {paradigm}"
+        if isinstance(benchmark, HarnessBenchmark) and (reason := benchmark.why_not(axes)):
+            return reason
         gpus = any(axes[name] in p.needs_gpus for name, p in benchmark.parameters.items())
         gpus |= isinstance(benchmark, CommandBenchmark) and benchmark.needs_gpus
         if gpus and not (self._site and self._site.gpus_per_node):
             return "needs GPUs, and the target has no gpus_per_node"
         return None
 
-    def _nodes(self, starts: list[list[Slot]], placements: list[Placement]) -> int:
+    def _nodes(self, starts: list[list[Slot]], resolved: dict[Placement, list[Group]]) -> int:
         if not (self._site and self._site.slurm):
             return max(len({slot.node for slot in slots}) for slots in starts)
         counts = [
             nodes_for_distances(self._site)
             if placement.hops is not None
-            else len({s.node for s in layout([placing.resolve(placement, self.allocation, False)])})
-            for placement in placements
+            else len({s.node for s in layout([resolved[placement]])})
+            for placement in resolved
         ]
         return max(counts, default=0)
 
 
-def _starts(resolved: dict[Placement, list[Group]]) -> list[list[Slot]]:
-    """The ranks of each start of the program: one for all pairs, and one for each group."""
-    alone = [layout([groups]) for placement, groups in resolved.items() if placement.grouped]
-    return [layout(g for placement, g in resolved.items() if not placement.grouped), *alone]
+def _starts(resolved: dict[Placement, list[Group]], alone: bool) -> list[list[Slot]]:
+    """The ranks of each start of the program: one for each group, and mostly one for all pairs."""
+    own = [placement for placement in resolved if alone or placement.grouped]
+    shared = layout(groups for placement, groups in resolved.items() if placement not in own)
+    return [shared, *(layout([resolved[placement]]) for placement in own)]

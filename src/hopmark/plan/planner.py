@@ -11,7 +11,7 @@ from hopmark.plan import placement as placing
 from hopmark.plan.expand import Expansion, check_limit
 from hopmark.plan.parts import PartMaker, Wish
 from hopmark.spec.axes import inside
-from hopmark.spec.benchmark import AnyBenchmark, CommandBenchmark, HarnessBenchmark
+from hopmark.spec.benchmark import AnyBenchmark, read_benchmark
 from hopmark.spec.config import Request
 from hopmark.spec.limits import Limit
 from hopmark.spec.study import SCALES, Settings, Study
@@ -57,7 +57,7 @@ class Planner:
             request.config.nodes,
         )
         self._target = target
-        topology = self._maker.allocation.topology
+        topology = self._maker.allocation(None).topology
         for node in request.config.nodes if topology else ():
             if topology and node not in topology.routers_of:
                 raise InputError(
@@ -123,7 +123,7 @@ class Planner:
                 }
                 settings = study.settings(sweep, chosen)
                 check_limit(points := points + both[chosen].count)
-                measurements += both[chosen].count * self._maker.launches(settings)
+                measurements += both[chosen].count * self._maker.launches(settings, None)
                 if measurements > MAX_MEASUREMENTS:
                     raise ValueError(
                         f"points times launches come to {measurements:,}, and the limit is "
@@ -135,19 +135,19 @@ class Planner:
     def _parts_of_sweep(
         self, name: str, expansion: Expansion, settings: Settings, essential: bool
     ) -> list[Part]:
-        points: dict[tuple[str, str | None], dict[object, tuple[Axes, Placement]]] = defaultdict(
-            dict
+        points: dict[tuple[str, str | None, object], dict[object, tuple[Axes, Placement]]] = (
+            defaultdict(dict)
         )
         for choice in expansion.choices():
             others = ("variant", *sorted(self._benchmark(choice["benchmark"]).parameters))
             asked = tuple((key, choice[key]) for key in _PLACEMENT_KEYS if key in choice)
-            for placement, described in self._offered(asked):
+            for placement, described in self._offered(asked, choice.get("variant")):
                 if not expansion.excludes(
                     choice | {key: getattr(placement, key) for key in _OFFERED_KEYS}
                 ):
                     axes = ({"size_bytes": choice["size"]} if "size" in choice else {}) | described
                     axes |= {key: choice[key] for key in others if key in choice}
-                    part = (choice["benchmark"], choice.get("variant"))
+                    part = (choice["benchmark"], choice.get("variant"), choice.get("paradigm"))
                     points[part][tuple(axes.items())] = (axes, placement)
         if not points:
             raise BadValueError("this excludes every point of the sweep. Narrow it.", "exclude")
@@ -155,18 +155,19 @@ class Planner:
             self._maker.make(
                 Wish(name, of, self._benchmark(of), variant, [*found.values()], settings, essential)
             )
-            for (of, variant), found in points.items()
+            for (of, variant, _), found in points.items()
         ]
 
-    def _offer(self, asked: tuple[tuple[str, object], ...]) -> list[tuple[Placement, Axes]]:
-        found = placing.offered(Placement.model_validate(dict(asked)), self._maker.allocation)
+    def _offer(
+        self, asked: tuple[tuple[str, object], ...], variant: str | None
+    ) -> list[tuple[Placement, Axes]]:
+        found = placing.offered(
+            Placement.model_validate(dict(asked)), self._maker.allocation(variant)
+        )
         return [(placement, placing.columns(placement)) for placement in found]
 
     def _load_benchmark(self, name: str) -> AnyBenchmark:
         known = self._request.workspace.files(BENCHMARKS)
         if name not in known:
             raise ValueError(unknown("benchmark", name, known))
-        document = Document.read(known[name])
-        if "program" in document.top_keys():
-            return document.parse(HarnessBenchmark)
-        return document.parse(CommandBenchmark)
+        return read_benchmark(known[name])

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from hopmark.spec.machine import Machine
 from hopmark.spec.site import Site
-from hopmark.spec.target import Target
 from hopmark.topology import hostlist
 from hopmark.topology.allocation import Allocation
 
@@ -32,10 +31,13 @@ def allocated_nodes() -> list[str]:
 
 
 def allocation_of(
-    target: Target, oversubscribe: bool, only: Sequence[str] = (), *, granted: bool = False
+    definition: Site | Machine,
+    oversubscribe: bool,
+    only: Sequence[str] = (),
+    *,
+    granted: bool = False,
 ) -> Allocation:
     """What a plan may count on; or if `granted`, what this process really has."""
-    definition = target.definition
     topology = definition.topology.built if definition.topology else None
     if isinstance(definition, Machine):
         assert topology

@@ -7,7 +7,17 @@ from hopmark.core.workspace import BUNDLED, Workspace
 from hopmark.spec.machine import Machine
 from hopmark.spec.site import Site
 
-_SOURCES = ("**/*.[ch]", "**/*.[ch]pp", "**/CMakeLists.txt")
+_SOURCES = ("**/*.[ch]", "**/*.[ch]pp", "**/*.f90", "**/*.upc", "**/*.cmake", "**/CMakeLists.txt")
+_VARIABLES = (
+    "PATH",
+    "CC",
+    "CFLAGS",
+    "FFLAGS",
+    "MPI_HOME",
+    "HOPMARK_SHMEM",
+    "HOPMARK_COARRAY",
+    "HOPMARK_UPC",
+)
 
 
 def spack_manifest() -> Path:
@@ -20,7 +30,7 @@ def build_key(definition: Site | Machine) -> str:
         return f"smpi-{_sources('benchmarks', 'simulators')}"
     site = definition
     inputs: list[object] = [_sources("benchmarks"), site.modules]
-    inputs += [site.environment.get(name) for name in ("PATH", "CC", "CFLAGS", "MPI_HOME")]
+    inputs += [site.environment.get(name) for name in _VARIABLES]
     if site.build == "apptainer":
         image = site.apptainer.model_dump(include={"contents", "bootstrap", "base"})
         inputs += [image, tree_digest(BUNDLED, ["containers/*.def"])]

@@ -11,6 +11,7 @@ from hopmark.core.errors import unknown
 from hopmark.core.files import digest, tree_digest
 from hopmark.core.workspace import BENCHMARKS, BUNDLED, REPORTS, Workspace
 from hopmark.core.yamlfile import Document
+from hopmark.spec.benchmark import read_benchmark
 from hopmark.spec.report import Report
 from hopmark.spec.target import name_of
 from hopmark.store.columns import HARNESS_METRICS, PLACEMENT_COLUMNS
@@ -19,8 +20,8 @@ from hopmark.store.results import Results
 
 TEMPLATES = BUNDLED / REPORTS / "templates"
 SUMMARY = "summary.json"
-HISTORY = "history-"
-"""Begins the name of each target's history report."""
+HISTORY, VALIDATION = "history-", "validation-"
+"""Begin the names of the reports that commands of their own make."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Definition:
 
 @dataclass(frozen=True)
 class Entry:
-    """A report of one target. Without a definition, it is a study's default report."""
+    """A report of one target, or an overlay. Without a definition, a study's default report."""
 
     name: str
     definition: Definition | None
@@ -65,7 +66,11 @@ def entries(defined: list[Definition], runs: Iterable[RunId]) -> list[Entry]:
         ]
         for definition in covering or [None]:
             name = definition.name if definition else run.study
-            key = (name, definition is None, run.target)
+            key = (
+                name,
+                definition is None,
+                "" if definition and definition.report.overlay else run.target,
+            )
             if key not in found:
                 while name in (entry.name for entry in found.values()) or name == "index.html":
                     name = f"{name}-{run.target}"
@@ -87,11 +92,27 @@ def _check_names(definition: Definition, plans: list[Plan], workspace: Workspace
     parts = [p for plan in plans if report.covers(plan.study, plan.target.name) for p in plan.parts]
     if not parts:
         return
-    columns = {"benchmark", "size_bytes", "study", "sweep", "variant", *PLACEMENT_COLUMNS}
+    columns = {
+        "benchmark",
+        "size_bytes",
+        "study",
+        "sweep",
+        "variant",
+        "target",
+        "metric",
+        *PLACEMENT_COLUMNS,
+    }
     columns |= {name for part in parts for name in part.parameters}
-    benchmarks = {*workspace.files(BENCHMARKS), *(part.benchmark.name for part in parts)}
+    files = workspace.files(BENCHMARKS)
+    benchmarks = {*files, *(part.benchmark.name for part in parts)}
     metrics = {*HARNESS_METRICS, *(name for part in parts for name in part.benchmark.metrics)}
-
+    # The report may speak of benchmarks of its other studies, which are not planned just now.
+    wheres = [f.where for _, f in report.figures()] + [n.where for n in report.numbers.values()]
+    spoken_of = {str(name) for where in wheres for name in where.get("benchmark", [])}
+    for other in (spoken_of & files.keys()) - {part.benchmark.name for part in parts}:
+        benchmark = read_benchmark(files[other])
+        columns |= benchmark.parameters.keys()
+        metrics |= benchmark.describe(other).metrics.keys()
     numbers = [(("numbers", name), number) for name, number in report.numbers.items()]
     for at, query in (*report.figures(), *numbers):
         named: list[tuple[tuple[str, ...], str, object, set[str]]] = []

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import altair as alt
@@ -9,17 +10,15 @@ import numpy as np
 import pandas as pd
 
 from hopmark.core import units
+from hopmark.report.facts import band_note
+from hopmark.report.plot import COLOURS, COLUMN_WIDTH, Plot, Spec, stamp_of, with_data
 from hopmark.spec.report import Figure
 
-# Okabe and Ito's colours, which the colour-blind can tell apart. Shapes and dashes repeat the
-# distinction for greyscale; seven colours against eight shapes keep 56 curves distinct.
-_COLOURS = ["#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9"]
+# Shapes and dashes repeat the colours' distinction for greyscale; seven colours against eight
+# shapes keep 56 curves distinct.
 _SHAPES = ["circle", "square", "triangle-up", "diamond", "cross"]
 _SHAPES += ["triangle-down", "triangle-right", "triangle-left"]
 _DASHES = [[1, 0], [6, 3], [2, 2], [8, 3, 2, 3]]
-
-FONT = "Liberation Sans"
-"""The one that vl-convert carries, so that figures come out alike on any machine."""
 
 _ZERO_BYTES_AT = 0.5
 _BINARY_LABEL = (
@@ -33,15 +32,21 @@ _X_TITLES = {
     "hops": "Hops between routers",
     "pair_count": "Pairs at once",
     "per_node": "Ranks a node",
+    "allocated": "Allocation",
 }
 _Y_TITLES = {"s": "Time", "B/s": "Rate", "1/s": "Rate"}
 _MAX_TICKS = 7
 
 
-def chart(
-    figure: Figure, points: pd.DataFrame, marked: Sequence[str], *, for_print: bool
-) -> dict[str, Any]:
-    """`points` comes from `curves`, and has at least one value."""
+def curve_plot(figure: Figure, points: pd.DataFrame, marked: Sequence[str] = ()) -> Plot | None:
+    """`points` comes from `curves`. The `marked` places on the x axis get a line."""
+    if not points["median"].notna().any():
+        return None
+    data, draw = points.dropna(axis="columns", how="all"), partial(_chart, figure, points, marked)
+    return Plot(figure.id, data, draw, stamp_of(points), band_note(points))
+
+
+def _chart(figure: Figure, points: pd.DataFrame, marked: Sequence[str], for_print: bool) -> Spec:
     unit = str(points["unit"].iloc[0])
     positive = points["median"][points["median"] > 0]
     logarithmic = figure.y_scale == "log" and len(positive) > 0
@@ -63,13 +68,17 @@ def chart(
     title = f"{figure.y_title or _Y_TITLES.get(unit, figure.y[0])} ({unit_name})".removesuffix(
         " ()"
     )
-    y_scale = alt.Scale(type="log", nice=False, padding=8) if logarithmic else alt.Scale(zero=True)
+    y_scale = (
+        alt.Scale(type="log", nice=False, padding=8)
+        if logarithmic
+        else alt.Scale(zero=figure.y_from_zero)
+    )
     y_axis = alt.Axis(title=title, format=",~r", tickCount=5, labelOverlap=False)
     if logarithmic:
         y_axis["values"] = _log_ticks(data["y"].min(), data["y"].max())
 
     base = alt.Chart().encode(x=_x(figure.x, data["x"]))
-    colour = by_curve(alt.Color, _COLOURS, shown_legend)
+    colour = by_curve(alt.Color, COLOURS, shown_legend)
     y = alt.Y("y:Q", scale=y_scale, axis=y_axis)
     band = base.mark_area().encode(
         y=alt.Y("low:Q", scale=y_scale, axis=y_axis), y2="high:Q", color=colour
@@ -108,41 +117,12 @@ def chart(
                 alt.FieldOneOfPredicate(field="x", oneOf=list(marked))
             ).transform_aggregate(n="count()", groupby=["x"]),
         )
-    figure_chart = (
-        alt.layer(*layers, data=alt.NamedData("points"))
-        .properties(width=300 if for_print else "container", height=185 if for_print else 300)
-        .configure(font=FONT, background="white")
-        .configure_view(stroke=None)
-        .configure_axis(
-            labelFontSize=11,
-            titleFontSize=12,
-            titleFontWeight="normal",
-            gridColor="#e6e6e6",
-            domainColor="#444",
-            tickColor="#444",
-        )
-        .configure_legend(
-            labelFontSize=11,
-            symbolOpacity=1,
-            symbolStrokeWidth=0,
-            columnPadding=12,
-            symbolSize=70,
-            offset=8,
-        )
+    size = (
+        {"width": COLUMN_WIDTH, "height": 185}
+        if for_print
+        else {"width": "container", "height": 300}
     )
-    spec: dict[str, Any] = figure_chart.to_dict()
-    if stamp := _stamp(points):
-        spec["title"] = {"text": stamp, "anchor": "end", "fontSize": 11, "fontWeight": "normal"}
-        spec["title"] |= {"fontStyle": "italic", "color": "#444", "offset": 2}
-    rows = data.astype(object).where(data.notna(), None).to_dict("records")
-    return spec | {"datasets": {"points": rows}}
-
-
-def _stamp(points: pd.DataFrame) -> str:
-    """In the picture itself, since figures get copied without their captions."""
-    simulated = ", ".join(points.loc[points["simulated"].astype(bool), "target"].unique())
-    stamps = [f"Simulated: {simulated}"] * bool(simulated)
-    return "; ".join(stamps + ["Oversubscribed"] * bool(points["oversubscribed"].any()))
+    return with_data(alt.layer(*layers, data=alt.NamedData("points")).properties(**size), data)
 
 
 def _data(
@@ -184,7 +164,9 @@ def _x(column: str, values: "pd.Series[Any]") -> alt.X:
         return alt.X(
             "x:N",
             scale=alt.Scale(domain=list(dict.fromkeys(values))),
-            axis=alt.Axis(title=title, labelAngle=-30, labelOverlap=True),
+            axis=alt.Axis(
+                title=title, labelAngle=-30 * (len("".join(set(values))) > 40), labelOverlap=True
+            ),
         )
     least, most = float(values.min()), float(values.max())
     if column != "size_bytes" and (least <= 0 or most < 16 * least):

@@ -7,6 +7,7 @@ import pandas as pd
 from hopmark.analysis.summary import axes_of, select
 from hopmark.core import units
 from hopmark.core.errors import BadValueError
+from hopmark.plan.groups import describe_split
 from hopmark.spec.report import Figure
 from hopmark.store.columns import PLACEMENT_COLUMNS
 
@@ -14,10 +15,27 @@ METRIC_NAMES = {
     "time": "median",
     "time_min": "minimum",
     "time_p99": "99th percentile",
-    "time_slowest": "slowest pair",
+    "time_mean": "mean",
+    "time_max": "maximum",
+    "time_slowest": "slowest",
     "bandwidth": "per pair",
+    "traffic_bandwidth": "all gets or puts",
+    "nic_bandwidth": "slowest NIC",
+    "route_bandwidth": "slowest kind of route",
     "aggregate_bandwidth": "all pairs",
 }
+_NAMED_PARTS = ("along", "paths", "pattern", "split", "allocated", "mapping")
+_SPEAK_FOR_THEMSELVES = (
+    "placement",
+    "target",
+    "label",
+    "pattern",
+    "variant",
+    "mapping",
+    "allocated",
+    "grid",
+    "paradigm",
+)
 
 
 def curves(figure: Figure, points: pd.DataFrame, titles: Mapping[str, str]) -> pd.DataFrame:
@@ -41,7 +59,13 @@ def telling_apart(points: pd.DataFrame, x: str) -> list[str]:
     """The columns by which points belong to different curves."""
 
     def varies(column: str) -> bool:
-        return column != x and points[column].nunique(dropna=x not in PLACEMENT_COLUMNS) > 1
+        return (
+            column != x
+            and points[column].nunique(
+                dropna=x not in PLACEMENT_COLUMNS and column in PLACEMENT_COLUMNS
+            )
+            > 1
+        )
 
     def ambiguous(columns: list[str]) -> bool:
         return bool(points.duplicated([x, *columns]).any())
@@ -51,10 +75,13 @@ def telling_apart(points: pd.DataFrame, x: str) -> list[str]:
     always = ["target", "label", "benchmark", "size_bytes", *parameters, "metric"]
     if x in PLACEMENT_COLUMNS:
         # Parts of a placement often move together, as ranks and pairs do, and then make one curve.
-        always += [axis for axis in ("along", "pattern") if axis in axes]
+        always += [axis for axis in _NAMED_PARTS if axis in axes]
         if_needed = [axis for axis in (*PLACEMENT_COLUMNS[1:], "placement") if axis in axes]
     else:
-        always += axes[:1] if "placement" in axes else []
+        # A short name will do where placements differ in nothing but a named part.
+        parts = [axis for axis in _NAMED_PARTS if axis in axes and points[axis].notna().all()]
+        enough = parts and points.groupby(parts)["placement"].nunique().max() == 1
+        always += parts if enough else axes[:1] if "placement" in axes else []
         if_needed = []
     apart = list(filter(varies, always))
     for column in (*if_needed, "study", "sweep"):
@@ -72,10 +99,10 @@ def name_of(axis: object, value: object, titles: Mapping[str, str]) -> str:
         return titles.get(text, text)
     if axis == "metric":
         return METRIC_NAMES.get(text, text)
-    if axis in ("hops", "ranks", "pair_count"):
+    if axis in ("hops", "ranks", "pair_count", "paths"):
         return units.counted(int(text), str(axis).split("_")[0].removesuffix("s"))
     if axis == "along":
         return f"along {text.upper()}"
-    return (
-        text if axis in ("placement", "target", "label", "pattern", "variant") else f"{axis} {text}"
-    )
+    if axis == "split":
+        return describe_split(text)
+    return text if axis in _SPEAK_FOR_THEMSELVES else f"{axis} {text}"

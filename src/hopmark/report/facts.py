@@ -1,32 +1,22 @@
 """What every report says of its data: platform, method, gaps and provenance."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import pandas as pd
 
 from hopmark.analysis.summary import median_interval, point_columns
 from hopmark.core import units
 from hopmark.core.files import digest
-from hopmark.spec.machine import Interruptions, Machine, SlowLinks
 from hopmark.store.columns import OK
 from hopmark.table.about import RunInfo
 from hopmark.table.table import Table
 
 _PLATFORM_FACTS = ("cpu", "os", "kernel", "mpi", "transports loaded", "ucx", "libfabric")
 _NAMES = {"cpu": "CPU", "os": "OS", "mpi": "MPI", "ucx": "UCX", "nic firmware": "NIC firmware"}
-_PARAMETER_UNITS = {
-    "rate": "B/s",
-    "latency": "s",
-    "overhead": "s",
-    "eager_limit": "B",
-    "cores": "",
-    "seed": "",
-}
 _MAX_GAPS = 30
 
 
-def _name(fact: str) -> str:
+def capitalised(fact: str) -> str:
     return _NAMES.get(fact, fact[0].upper() + fact[1:])
 
 
@@ -47,7 +37,7 @@ def real_platform(table: Table) -> list[list[str]]:
     bindings = (f"{n}: CPU {rank.binding}" for n, rank in enumerate(run.ranks) if rank.binding)
     rows = [["Target", run.target.name], ["Hosts", _listed(hosts)]]
     rows += [
-        [_name(fact), facts[fact]]
+        [capitalised(fact), facts[fact]]
         for fact in _PLATFORM_FACTS
         if fact in facts and _common(run, fact)
     ]
@@ -57,45 +47,13 @@ def real_platform(table: Table) -> list[list[str]]:
     return [row for row in (*rows, ["Rank binding", _listed(bindings)]) if row[1]]
 
 
-def machine_platform(machine: Machine, references: list[str]) -> list[list[str]]:
-    """Each parameter with its source. `references` are the report's, by key."""
-
-    def source(name: str) -> str:
-        return f"[{references.index(name) + 1}]" if name in references else name
-
-    shape = machine.topology
-    nodes = units.counted(len(shape.built.routers_of), "node")
-    rows = [["Topology", f"{shape.built.describe()}, {nodes}", source(shape.source)]]
-    for location, parameter in machine.parameters():
-        group, *middle, key = map(str, location)
-        owner = (
-            f"{middle[-1]} links:"
-            if middle
-            else {"node": "Node", "mpi": "MPI", "noise": "Noise:"}.get(group)
-        )
-        words = " ".join(filter(None, (owner, key.replace("_", " "))))
-        rows.append([_name(words), _parameter(key, parameter.value), source(parameter.source)])
-    return rows
-
-
-def _parameter(key: str, value: Any) -> str:
-    if isinstance(value, SlowLinks):
-        return f"1 in {value.every} at {units.format_setting(value.share, '%')}"
-    if isinstance(value, Interruptions):
-        return " every ".join(units.format_setting(t, "s") for t in (value.lasts, value.every))
-    if isinstance(value, dict):
-        return ", ".join(
-            f"{n}+:\N{NO-BREAK SPACE}{units.format_setting(s, '%')}" for n, s in value.items()
-        )
-    unit = next((unit for end, unit in _PARAMETER_UNITS.items() if key.endswith(end)), "%")
-    return units.format_setting(value, unit)
-
-
 def method(table: Table) -> list[str]:
     parts = [part for run in table.runs for part in run.parts]
     benchmarks = {part.benchmark.name: part.benchmark for part in parts}.values()
     described = " ".join(f"{b.title} (`{b.name}`): {b.method}" for b in benchmarks if b.method)
-    if table.runs[0].target.deterministic:
+    noisy = [run for run in table.runs if not run.target.deterministic]
+    parts = [part for run in noisy for part in run.parts]
+    if not noisy:
         sampling = (
             "The benchmarks are the very sources that run on real machines, here under SimGrid's "
             "SMPI. The simulation is deterministic, so each point ran once, with no interval."
@@ -107,7 +65,7 @@ def method(table: Table) -> list[str]:
             f"Each point was measured in {' or '.join(units.counted(n, 'launch') for n in counts)}"
             ", each a fresh start of MPI. "
         )
-        if table.runs[0].target.simulated:
+        if all(run.target.simulated for run in noisy):
             sampling += "They ran under SimGrid's SMPI, with the seeded noise of the machine file. "
         elif budgets:
             sampling += (
@@ -120,6 +78,8 @@ def method(table: Table) -> list[str]:
             "show the median over launches, with a distribution-free confidence interval. No "
             "outlier was dropped."
         )
+        if len(noisy) < len(table.runs):
+            sampling += " A deterministic simulation ran once."
     checked = table.rows.loc[table.rows["status"] == OK, "checked"].fillna(False)
     if checked.any():
         which = "every point" if checked.all() else "some of the points"
@@ -173,8 +133,24 @@ def dates(rows: pd.DataFrame) -> str:
     return " to ".join(dict.fromkeys(days[:1] + days[-1:]))
 
 
-def provenance(table: Table, run: RunInfo) -> list[list[str]]:
-    rows = table.of([run.id]).rows
+def alike_in_provenance(table: Table) -> list[list[RunInfo]]:
+    groups: dict[object, list[RunInfo]] = {}
+    for run in (run for run in table.runs if not run.origins):
+        groups.setdefault((run.label, run.scale, run.provenance.model_dump_json()), []).append(run)
+    return list(groups.values())
+
+
+def studies_by_target(runs: list[RunInfo]) -> dict[str, str]:
+    """Lists of studies, each with the list of the targets that ran just those."""
+    found: dict[str, list[str]] = {}
+    for name in dict.fromkeys(run.target.name for run in runs):
+        studies = ",".join(run.study for run in runs if run.target.name == name)
+        found.setdefault(studies, []).append(name)
+    return {studies: ",".join(targets) for studies, targets in found.items()}
+
+
+def provenance(table: Table, runs: list[RunInfo]) -> list[list[str]]:
+    rows, run = table.of(run.id for run in runs).rows, runs[0]
     known = run.provenance
     shown_above = () if run.target.simulated else _PLATFORM_FACTS
     facts = {
@@ -187,9 +163,9 @@ def provenance(table: Table, run: RunInfo) -> list[list[str]]:
     times = sorted(rows["measured_at"].dropna().unique())
     allocations = units.counted(rows["allocation"].nunique(), "allocation")
     return [
-        ["Study", f"{run.study}, at scale {run.scale}"],
+        ["Study", f"{_listed(run.study for run in runs)}, at scale {run.scale}"],
         ["Label", run.label],
         ["Measured", " to ".join(dict.fromkeys(times[:1] + times[-1:])) or "not yet"],
         ["Records", f"{rows['record'].nunique()}, from {allocations}"],
-        *([_name(fact), value] for fact, value in facts.items()),
+        *([capitalised(fact), value] for fact, value in facts.items()),
     ]

@@ -10,9 +10,11 @@ from hopmark.gate.curves import main_metrics
 from hopmark.gate.history import Step, in_order, steps
 from hopmark.report import facts
 from hopmark.report.catalogue import HISTORY
+from hopmark.report.chart import curve_plot
 from hopmark.report.curves import curves
 from hopmark.report.document import Block, Chapter, FigureBlock, Paper, Span, TableBlock, plain
-from hopmark.report.render import Plot, write_report
+from hopmark.report.plot import Plot
+from hopmark.report.render import write_report
 from hopmark.spec.report import Figure
 from hopmark.table.table import Table
 
@@ -34,8 +36,8 @@ def write_history(table: Table, reports: Path) -> Path:
     changed = [step.label for step in found if step.findings]
     plots = _plots(table, labels, changed)
     figures: list[Block] = [
-        FigureBlock(p.figure.id, n, [Span(f"{p.figure.caption} {facts.band_note(p.points)}")], True)
-        for n, p in enumerate(plots, start=1)
+        FigureBlock(plot.id, n, [Span(f"{caption} {plot.note}")], True)
+        for n, (caption, plot) in enumerate(plots.items(), start=1)
     ]
     rows = [row for step in found for row in _rows(step)]
     header = ["Label", "Results", "What else changed"]
@@ -63,16 +65,16 @@ def write_history(table: Table, reports: Path) -> Path:
         references=[],
     )
     folder = reports / f"{HISTORY}{target.name}"
-    write_report(paper, plots, folder)
+    write_report(paper, list(plots.values()), folder)
     return folder
 
 
-def _plots(table: Table, labels: list[str], changed: list[str]) -> list[Plot]:
-    """One for each metric at each end of its sizes, since their values lie decades apart."""
+def _plots(table: Table, labels: list[str], changed: list[str]) -> dict[str, Plot]:
+    """By caption. One for each metric at each end of its sizes, which lie decades apart."""
     points = summarise(main_metrics(table.rows)).dropna(subset="median")
     points = points.sort_values("label", key=lambda name: name.map(labels.index), kind="stable")
     titles = {part.benchmark.name: part.benchmark.title for r in table.runs for part in r.parts}
-    plots = []
+    plots = {}
     for (benchmark, metric), some in points.groupby(["benchmark", "metric"], sort=False):
         sizes = sorted(set(some["size_bytes"].dropna()))
         for size in list(dict.fromkeys(sizes[:1] + sizes[-1:])) or [None]:
@@ -84,7 +86,8 @@ def _plots(table: Table, labels: list[str], changed: list[str]) -> list[Plot]:
                 x="label",
                 y=[str(metric)],
             )
-            plots.append(Plot(figure, curves(figure, some, titles), changed))
+            if plot := curve_plot(figure, curves(figure, some, titles), changed):
+                plots[figure.caption] = plot
     return plots
 
 

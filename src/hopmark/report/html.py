@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 
 from hopmark.core.files import replace_file
-from hopmark.report.catalogue import HISTORY, TEMPLATES, Entry
+from hopmark.report.catalogue import HISTORY, TEMPLATES, VALIDATION, Entry
 
 
 def page(template: str, **content: Any) -> str:
@@ -26,8 +26,9 @@ def data_url(svg: str) -> str:
 
 
 def write_index(entries: list[Entry], folder: Path) -> Path:
-    histories = [Entry(path.name, None, []) for path in sorted(folder.glob(f"{HISTORY}*/"))]
-    summaries = {entry.name: entry.summary(folder) for entry in (*entries, *histories)}
+    paths = (path for start in (HISTORY, VALIDATION) for path in sorted(folder.glob(f"{start}*/")))
+    others = [Entry(path.name, None, []) for path in paths]
+    summaries = {entry.name: entry.summary(folder) for entry in (*entries, *others)}
     reports = {name: summary for name, summary in summaries.items() if summary}
     path = folder / "index.html"
     replace_file(path, page("index.html.j2", reports=reports))

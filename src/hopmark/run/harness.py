@@ -63,7 +63,7 @@ class HarnessLaunch(Launch):
     def _start_key(self, index: int) -> object:
         """Points share a start if this is equal. A group has one to itself, with no idle rank."""
         placement = self.part.placements[self.placement(index)]
-        return placement if placement.grouped else placement.nic
+        return placement if placement.grouped or self.part.alone else placement.nic
 
     def run(self, like: int, lines: Mapping[int, tuple[int, list[Group]]]) -> Output:
         """Start the program as the point `like` needs. By id, each line has a point and groups."""
@@ -82,7 +82,7 @@ class HarnessLaunch(Launch):
             words += ["--check"] * timing.check
             take = partial(self._take, output)
             output.status = self.execute(
-                like, slots, words, folder, take, lambda: len(output.points)
+                like, slots, words, folder, take, lambda: len({lines[n][0] for n in output.points})
             )
         if output.answers:
             answered = Counter(node.split(".")[0] for node in output.answers)
@@ -124,10 +124,12 @@ class HarnessLaunch(Launch):
 
     def result(self, index: int, message: dict[str, Any], groups: list[list[int]]) -> Result:
         times = [GroupTimes(**group) for group in message["groups"]]
-        reason = ""
+        metrics, reason = message["metrics"], ""
         if message["corrupt_ranks"]:
             reason = f"wrong data arrived at {message['corrupt_ranks']} of the ranks"
-        elif len(times) != len(groups) or not all(0 <= t.min_s <= t.median_s > 0 for t in times):
+        elif len(times) != len(groups) * (not metrics) or not all(
+            0 <= t.min_s <= t.median_s > 0 for t in times
+        ):
             reason = "the program reported impossible times"
         return Result(
             point=index,
@@ -138,6 +140,7 @@ class HarnessLaunch(Launch):
             times=times,
             directions=message["directions"],
             checked=message["checked"],
+            metrics=metrics,
         )
 
     def _misplaced(self, slots: list[Slot], ranks: list[Rank]) -> str | None:

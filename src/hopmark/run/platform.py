@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from hopmark.plan.slots import Slot
-from hopmark.spec.machine import Machine, given
+from hopmark.spec.machine import Machine, given, peak_rate
 
 _CACHE_LINE_BYTES = 64
 
@@ -55,14 +55,18 @@ def _settings(machine: Machine) -> dict[str, float]:
         "cache_line_bytes": given(node.cache_line, _CACHE_LINE_BYTES),
         "remote_bytes_per_s": given(node.remote_rate, 0),
         "port_bytes_per_s": given(machine.network.port_rate, 0),
+        "stream_bytes_per_s": given(node.stream_rate, 0),
+        "node_stream_bytes_per_s": given(node.total_stream_rate, 0),
+        "free_readers": given(node.free_readers, 0),
+        "barrier_s": given(machine.network.barrier, 0),
+        "twins": bool(machine.paradigms or node.stream_rate),
+        **{f"{name}_overhead_s": cost.overhead.value for name, cost in machine.paradigms.items()},
         "nic_latency_s": mpi.latency.value - overheads_s,
         "overhead_s": mpi.overhead.value + given(mpi.added_latency, 0) / 2,
         "eager_limit_bytes": mpi.eager_limit.value,
     }
     for name, protocols in (("between", mpi.between_nodes), ("within", mpi.within_node)):
-        streams = [protocol.stream_rate for protocol in given(protocols, [])]
-        hardware = node.memory_rate if name == "within" else node.injection_rate
-        peak = min(max(streams), hardware.value) if streams else given(mpi.rate, 0)
+        peak = peak_rate(protocols.value) if protocols else given(mpi.rate, 0)
         settings[f"mpi_{name}_bytes_per_s"] = peak
     if noise:
         settings["pair_spread"] = given(noise.pair, 0)

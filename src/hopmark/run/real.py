@@ -20,6 +20,8 @@ from hopmark.store.records import Provenance, Rank
 # Containers run as root, which Open MPI refuses unless told twice.
 _AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 _LOOPBACK = {"OMPI_MCA_btl_tcp_if_include": "lo", "OMPI_MCA_oob_tcp_if_include": "lo"}
+# With that component, Open MPI 4.1's OpenSHMEM crashes as it ends.
+_SHMEM = {"OMPI_MCA_osc": "^rdma"}
 _HOSTS_FILE = "hosts.txt"
 # srun would apply the whole job's shape to each launch.
 _JOB_SHAPE = ("NNODES", "NPROCS", "NTASKS", "NTASKS_PER_NODE", "JOB_NUM_NODES", "DISTRIBUTION")
@@ -46,6 +48,8 @@ class RealLauncher(Launcher):
         site = self._site
         chosen = site.nics[nic] if site.nics and nic is not None else Nic()
         environment = self._defaults | self.environment | chosen.environment
+        if any(word.endswith("/hopmark-shmem") for word in program):
+            environment = _SHMEM | environment
         if Path(self.executable).name == "srun":
             (scratch / _HOSTS_FILE).write_text("".join(f"{slot.node}\n" for slot in slots))
             for name in _JOB_SHAPE:

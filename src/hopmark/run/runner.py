@@ -28,10 +28,11 @@ from hopmark.run.simulated import SimulatedLauncher
 from hopmark.run.stack import LabelStacks
 from hopmark.spec.machine import Machine
 from hopmark.spec.target import Target
-from hopmark.store.columns import OK, TIMED_OUT
+from hopmark.store.columns import NOT_RUN, OK, TIMED_OUT
 from hopmark.store.plans import Part, Plan
 from hopmark.store.records import Provenance, Record
 from hopmark.store.results import Results, is_final, outcomes
+from hopmark.topology.allocation import Allocation
 from hopmark.topology.hostlist import fold
 
 _HANGS_TOLERATED = 2
@@ -62,17 +63,18 @@ class Runner:
         self._hangs: Counter[tuple[str, int]] = Counter()
         self._target = Target.thaw(job.target)
         self._on_slurm = slurm_of(job.target) is not None
-        self._allocation = allocation_of(
-            self._target, job.oversubscribe, job.only_nodes, granted=True
-        )
         self._lost: dict[str, str] = {}
-        slurm = slurm_of(job.target)
+        self._allocation = cache(self._make_allocation)
+        self._launcher = cache(self._make_launcher)
+
+    def _make_allocation(self, variant: str | None) -> Allocation:
+        job, slurm = self._job, slurm_of(self._job.target)
+        definition = self._target.variant(variant)
+        allocation = allocation_of(definition, job.oversubscribe, job.only_nodes, granted=True)
         if slurm and any(p.on_all_nodes for part in job.parts for p in part.placements.values()):
             absent = node_states(slurm, job.only_nodes)[1]
-            self._allocation.absent = {
-                n: why for n, why in absent.items() if n not in self._allocation.members
-            }
-        self._launcher = cache(self._make_launcher)
+            allocation.absent = {n: why for n, why in absent.items() if n not in allocation.members}
+        return allocation
 
     def _make_launcher(self, variant: str | None) -> Launcher:
         definition = self._target.variant(variant)
@@ -126,14 +128,14 @@ class Runner:
             for index in range(len(part.points))
             if index not in known or known[index].result.status != OK
         ]
-        seed = None if job.target.deterministic else random.SystemRandom().getrandbits(32)
+        seed = None if job.is_deterministic(part) else random.SystemRandom().getrandbits(32)
         if seed is not None:
             random.Random(seed).shuffle(order)
 
         name = f"{part.sweep}: {part.benchmark.name}, launch {number}"
         setting = Setting(
             self._launcher(part.variant),
-            self._allocation,
+            self._allocation(part.variant),
             self._results.build(part.build).absolute() if part.build else None,
             self._results.work.absolute() if self._on_slurm else None,
             lambda done: self._now_and_then(f"{name}: {done} of {len(order)} points", 2 * _QUIET_S),
@@ -150,6 +152,8 @@ class Runner:
             launch.give_up(
                 hopeless, TIMED_OUT, f"not tried after {_HANGS_TOLERATED} hangs in this job"
             )
+        if reason := describe_build(self._results, part.build).get(f"without {part.program}"):
+            launch.give_up(order, NOT_RUN, reason)
         launch.measure(order)
 
         record = Record(
@@ -183,6 +187,6 @@ class Runner:
         context = found.context | describe_build(self._results, launch.part.build)
         image = {"image digest": context.pop("image digest")} if "image digest" in context else {}
         if self._on_slurm:
-            context["nodes allocated"] = fold(list(self._allocation.nodes))
+            context["nodes allocated"] = fold(list(launch.setting.allocation.nodes))
         changes = {"stack": found.stack | image, "context": context | {"hopmark": __version__}}
         return found.model_copy(update=changes)

@@ -5,13 +5,16 @@ from hopmark.store.columns import OK
 from hopmark.store.records import Provenance, Record
 from hopmark.store.results import Results
 
-_SEEN_FROM_INSIDE = {"mpi", "ucx", "libfabric", "image digest"}
+_SEEN_FROM_INSIDE = {"mpi", "image digest"}
 """Only our own programs can tell these."""
+
+_ON_DEMAND = {"ucx", "libfabric"}
 
 
 def stack_changes(before: Provenance, after: Provenance) -> list[str]:
     """Libraries load on demand, so one that only one side has loaded is no change."""
     names = {*before.stack, *after.stack}
+    names -= _ON_DEMAND - (before.stack.keys() & after.stack.keys())
     if not ("mpi" in before.stack and "mpi" in after.stack):
         names -= _SEEN_FROM_INSIDE
     changes = [

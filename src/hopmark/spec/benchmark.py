@@ -2,19 +2,23 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, model_validator
 
 from hopmark.core import units
 from hopmark.core.errors import BadValueError, Location, unknown
+from hopmark.core.yamlfile import Document
 from hopmark.spec.axes import inside
-from hopmark.spec.base import Count, Name, Spec, one_of, whole
+from hopmark.spec.base import Count, Name, Spec, checked_name, one_of, whole
 from hopmark.spec.pairs import Pairs
+from hopmark.spec.report import Selection
 from hopmark.spec.site import Word
 from hopmark.spec.study import Sweep
 from hopmark.store.columns import FIXED_COLUMNS, HARNESS_METRICS, PLACEMENT_COLUMNS
 from hopmark.store.plans import BenchmarkInfo
+from hopmark.store.stored import Axes
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _SIZE_PLACEHOLDERS = ("size", "min_size", "max_size", "sizes")
@@ -77,12 +81,20 @@ class Benchmark(Spec):
         )
 
 
+class Impossible(Spec):
+    where: Selection
+    reason: str
+
+
 class HarnessBenchmark(Benchmark):
     """One of Hopmark's own programs."""
 
-    program: Name
+    program: str
+    """It may hold `{paradigm}`, which then is an axis."""
     arguments: dict[Name, int | Name] = {}
     takes: Literal["pairs", "groups", "whole group", "grid", "scan"] = "pairs"
+    impossible: list[Impossible] = []
+    """Points that are never run."""
     least_ranks: Count = 1
     """Of a group."""
     size_step: Count = 1
@@ -92,6 +104,21 @@ class HarnessBenchmark(Benchmark):
         min_length=1
     )
     """The first is the one that a default report plots."""
+
+    @model_validator(mode="after")
+    def _program_named(self) -> Self:
+        with inside("program"):
+            checked_name(self.program_for("x" if "paradigm" in self.parameters else None))
+        return self
+
+    def why_not(self, axes: Axes) -> str | None:
+        if int(axes.get("size_bytes", 0)) % self.size_step:
+            return f"the benchmark's sizes are multiples of {self.size_step} B"
+        rules = (r for r in self.impossible if all(axes.get(k) in v for k, v in r.where.items()))
+        return next((rule.reason for rule in rules), None)
+
+    def program_for(self, paradigm: object) -> str:
+        return self.program.replace("{paradigm}", str(paradigm)) if paradigm else self.program
 
     @property
     def sized(self) -> bool:
@@ -194,3 +221,10 @@ class CommandBenchmark(Benchmark):
 
 
 AnyBenchmark = HarnessBenchmark | CommandBenchmark
+
+
+def read_benchmark(path: Path) -> AnyBenchmark:
+    document = Document.read(path)
+    if "program" in document.top_keys():
+        return document.parse(HarnessBenchmark)
+    return document.parse(CommandBenchmark)

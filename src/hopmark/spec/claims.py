@@ -85,9 +85,15 @@ class Claim(Spec):
     id: Name
     role: Literal["calibration", "prediction", "assumed"]
     checks: list[Check] = Field(min_length=1)
+    turns_on: list[str] = []
+    """Of an assumed claim: the figures whose halving or doubling changes its verdict."""
+    if_missed: str = ""
+    """The likely cause, shown if it misses."""
 
     @model_validator(mode="after")
     def _tolerances_stated(self) -> Self:
+        if (self.role == "assumed") != bool(self.turns_on):
+            raise BadValueError("the role 'assumed' and 'turns_on' go together.", "role")
         for index, check in enumerate(self.checks):
             if check.equals and not check.within and self.role != "calibration":
                 text = "only a calibration has a default tolerance. Add 'within'."

@@ -1,14 +1,24 @@
 """A simulated machine. Every parameter says where it came from."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import Annotated, Any, Generic, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StrictBool, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    ValidationError,
+    model_validator,
+)
 
 from hopmark.core.errors import BadValueError, Location, unknown
+from hopmark.core.yamlfile import explain
 from hopmark.spec.axes import inside
-from hopmark.spec.base import Count, Name, Rate, Share, Size, Spec, Time, quantity
+from hopmark.spec.base import Count, Name, Rate, Share, Size, Spec, Time, one_of, quantity
 from hopmark.spec.faults import Fault
 from hopmark.spec.limits import Limit
 from hopmark.spec.topology import AnyTopology
@@ -19,6 +29,8 @@ U = TypeVar("U")
 
 ASSUMED = "assumed"
 FITTED = "fitted to "
+OWN_RUNTIMES = ("shmem", "coarray", "upc")
+"""The paradigms that do not pass through MPI."""
 
 
 class Sourced(Spec, Generic[T]):
@@ -56,6 +68,12 @@ class Node(Spec):
     copy_rate: Sourced[Rate] | None = None
     """Of one processor, when it packs a message."""
     cache_line: Sourced[Size] | None = None
+    stream_rate: Sourced[Rate] | None = None
+    """Of one processor to its memory, as STREAM counts."""
+    total_stream_rate: Sourced[Rate] | None = None
+    """Of the node's memory, which local and remote accesses share."""
+    free_readers: Sourced[Count] | None = None
+    """So many processors may get from a node's memory before its own streams slow down."""
 
 
 class Protocol(Spec):
@@ -67,6 +85,13 @@ class Protocol(Spec):
     rate: Rate
     overhead: Time
     stream_rate: Rate
+
+
+def peak_rate(protocols: list[Protocol]) -> float:
+    """The most that one stream gets, at any size."""
+    ends = ((p, after.least_size) for p, after in itertools.pairwise(protocols))
+    rates = (size / (p.overhead + size / p.stream_rate) for p, size in ends)
+    return max([protocols[-1].stream_rate, *rates])
 
 
 def _rising(protocols: list[Protocol]) -> list[Protocol]:
@@ -149,7 +174,14 @@ class Network(Spec):
     payload_share: Sourced[Share] = Field(default={"value": 1}, validate_default=True)
     port_rate: Sourced[Rate] | None = None
     """What a router's ports of one class of link move in all, in and out together."""
+    barrier: Sourced[Time] | None = None
+    """Of barrier hardware, whatever the paradigm and the number of ranks."""
     links: dict[Name, LinkClass] = {}
+
+
+class Paradigm(Spec):
+    overhead: Sourced[Time]
+    """The processor's time for each put, get or signal."""
 
 
 class Machine(Spec):
@@ -159,7 +191,13 @@ class Machine(Spec):
     node: Node
     mpi: Mpi
     network: Network
+    paradigms: dict[
+        Annotated[str, BeforeValidator(one_of("paradigm", *OWN_RUNTIMES))], Paradigm
+    ] = {}
     noise: Noise | None = None
+    facts: dict[str, Sourced[str]] = {}
+    """For a report's table of platforms. They change no result."""
+    variants: dict[Name, dict[str, Any]] = {}
     faults: list[Fault] = []
     limits: list[Limit] = []
 
@@ -187,7 +225,25 @@ class Machine(Spec):
         for index, fault in enumerate(self.faults):
             with inside("faults", index):
                 fault.check(self.topology.built, self.nics)
+        for name in self.variants:
+            try:
+                self.variant(name)
+            except ValidationError as error:
+                text, location = explain(error.errors()[0])
+                raise BadValueError(text, "variants", name, *location) from None
         return self
+
+    def variant(self, name: str | None) -> "Machine":
+        """Each of its parameters replaces the machine's, and so does a topology."""
+        if name is None:
+            return self
+        merged = self.model_dump(
+            mode="json", by_alias=True, exclude_unset=True, exclude={"variants"}
+        )
+        for key, changes in self.variants[name].items():
+            partly = key != "topology" and isinstance(changes, dict)
+            merged[key] = (merged.get(key) or {}) | changes if partly else changes
+        return Machine.model_validate(merged)
 
     @property
     def nics(self) -> int:
@@ -215,6 +271,7 @@ class Machine(Spec):
         values = {
             ".".join(map(str, location)): parameter.model_dump(mode="json")["value"]
             for location, parameter in self.parameters()
+            if location[0] != "facts"
         }
         values["faults"] = [fault.model_dump(mode="json") for fault in self.faults]
         return {

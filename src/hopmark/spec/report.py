@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
 from hopmark.core import units
 from hopmark.core.errors import BadValueError, Location, unknown
@@ -85,13 +85,21 @@ class Figure(Spec):
 
     id: Name
     caption: str
+    kind: Literal["curves", "mapping"] = "curves"
     where: Selection = {}
     x: Column = "size_bytes"
-    y: Annotated[list[str], axis(checked_name)]
+    y: Annotated[list[str], axis(checked_name)] = []
     """Metrics of one unit."""
 
     y_title: str | None = None
     y_scale: Literal["linear", "log"] = "linear"
+    y_from_zero: StrictBool = True
+
+    @model_validator(mode="after")
+    def _has_metrics(self) -> Self:
+        if self.kind == "curves" and not self.y:
+            raise ValueError("the key 'y' is missing. Add it.")
+        return self
 
 
 class Section(Spec):
@@ -106,6 +114,8 @@ class Report(Spec):
     targets: Annotated[list[str], axis(str)] = ["*"]
     """Names or patterns of the targets that it speaks of."""
 
+    overlay: StrictBool = False
+    """One report of all those targets, in place of one for each."""
     abstract: str
     introduction: str = ""
     method: str = ""
@@ -129,6 +139,7 @@ class Report(Spec):
         for key in ("abstract", "introduction", "method", "discussion"):
             yield (key,), getattr(self, key)
         yield from ((("sections", s, "text"), x.text) for s, x in enumerate(self.sections))
+        yield from ((("claims", c, "if_missed"), x.if_missed) for c, x in enumerate(self.claims))
         yield from (((*at, "caption"), figure.caption) for at, figure in self.figures())
 
     @model_validator(mode="after")

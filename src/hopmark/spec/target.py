@@ -37,14 +37,8 @@ class Target:
         model = Machine if info.simulated else Site
         return cls(info.name, model.model_validate(info.definition))
 
-    @property
-    def deterministic(self) -> bool:
-        return isinstance(self.definition, Machine) and self.definition.noise is None
-
     def variant(self, name: str | None) -> Site | Machine:
-        return (
-            self.definition.variant(name) if isinstance(self.definition, Site) else self.definition
-        )
+        return self.definition.variant(name)
 
     def freeze(self) -> TargetInfo:
         simulated = isinstance(self.definition, Machine)
@@ -52,9 +46,13 @@ class Target:
             name=self.name,
             title=self.definition.title or self.name,
             simulated=simulated,
-            deterministic=self.deterministic,
+            deterministic=is_deterministic(self.definition),
             definition=self.definition.model_dump(mode="json", by_alias=True, exclude_unset=True),
         )
+
+
+def is_deterministic(definition: Site | Machine) -> bool:
+    return isinstance(definition, Machine) and definition.noise is None
 
 
 def name_of(path: Path) -> str:

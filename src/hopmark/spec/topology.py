@@ -184,4 +184,8 @@ def _of_its_kind(raw: Any, info: ValidationInfo) -> Any:
     return _KINDS[kind].model_validate(data | {"kind": kind}, context=info.context)
 
 
+def topology_spec(data: dict[str, Any]) -> TopologySpec:
+    return _KINDS[data.get("kind", "file")].model_validate({"kind": "file"} | data)
+
+
 AnyTopology = Annotated[SerializeAsAny[TopologySpec], BeforeValidator(_of_its_kind)]

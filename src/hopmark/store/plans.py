@@ -106,6 +106,10 @@ class Part(Stored):
     ranks: int
     ranks_per_node: int
     essential: bool = False
+    deterministic: bool | None = None
+    """If its variant differs in this from the target."""
+    alone: bool = False
+    """Whether its pairs too need a start of the program with no idle rank."""
 
 
 class RunId(NamedTuple):
@@ -125,6 +129,9 @@ class Plan(StoredFile):
     parts: list[Part]
     only_nodes: list[str] = []
     limits: list[dict[str, Any]] = []
+
+    def is_deterministic(self, part: Part) -> bool:
+        return self.target.deterministic if part.deterministic is None else part.deterministic
 
     @property
     def id(self) -> RunId:

@@ -1,9 +1,12 @@
 """What the table says about each run, besides its rows. Reports need nothing else."""
 
+from typing import Any
+
 from hopmark.store.imports import Origin
 from hopmark.store.plans import BenchmarkInfo, RunId, TargetInfo, Timing
 from hopmark.store.records import Provenance, Rank
-from hopmark.store.stored import Stored
+from hopmark.store.scans import Scan
+from hopmark.store.stored import Axes, Stored
 
 
 class PartInfo(Stored):
@@ -11,6 +14,11 @@ class PartInfo(Stored):
     benchmark: BenchmarkInfo
     launches: int
     timing: Timing
+
+
+class ScanInfo(Stored):
+    axes: Axes
+    scan: Scan
 
 
 class RunInfo(Stored):
@@ -26,6 +34,8 @@ class RunInfo(Stored):
     """Those of the first launch."""
 
     variants: dict[str, Provenance] = {}
+    limits: list[dict[str, Any]] = []
+    scans: list[ScanInfo] = []
     origins: list[Origin] = []
     """The files of an imported run."""
 

@@ -11,7 +11,7 @@ from hopmark.store.columns import MISSING, NOT_RUN, OK
 from hopmark.store.plans import Part, Plan
 from hopmark.store.records import Record, Result
 from hopmark.store.results import Outcome, Results, outcomes
-from hopmark.table.about import PartInfo, RunInfo
+from hopmark.table.about import PartInfo, RunInfo, ScanInfo
 
 _Launched = tuple[dict[str, Any], dict[str, float]]
 """A point in one launch: its columns, and its value of each metric."""
@@ -43,15 +43,17 @@ class RunRows:
         self._first: dict[str | None, Record] = {}
         """Of each variant. One from our own programs knows more, and is preferred."""
 
+        self._scans: list[ScanInfo] = []
         self.frames = [self._frame(part) for part in plan.parts]
 
     def info(self) -> RunInfo:
         plan, first = self._plan, next(iter(self._first.values()), None)
         return RunInfo(
             **plan.model_dump(
-                include={"study", "title", "description", "target", "label", "scale"}
+                include={"study", "title", "description", "target", "label", "scale", "limits"}
             ),
             **(first.model_dump(include={"provenance", "ranks"}) if first else {}),
+            scans=self._scans,
             variants={name: record.provenance for name, record in self._first.items() if name},
             parts=[
                 PartInfo(**p.model_dump(include=set(PartInfo.model_fields))) for p in plan.parts
@@ -62,7 +64,7 @@ class RunRows:
         plan, units = self._plan, part.benchmark.metrics
         launched = list(self._launches(part))
         wide = pd.DataFrame([columns for columns, _ in launched])
-        return wide.loc[wide.index.repeat(len(units))].assign(
+        rows = wide.loc[wide.index.repeat(len(units))].assign(
             metric=list(units) * len(launched),
             unit=list(units.values()) * len(launched),
             value=[values.get(metric, np.nan) for _, values in launched for metric in units],
@@ -71,7 +73,7 @@ class RunRows:
                 for m, u in units.items()
             ]
             * len(launched),
-            deterministic=plan.target.deterministic,
+            deterministic=plan.is_deterministic(part),
             benchmark=part.benchmark.name,
             sweep=part.sweep,
             study=plan.study,
@@ -80,6 +82,8 @@ class RunRows:
             target=plan.target.name,
             simulated=plan.target.simulated,
         )
+        # A program leaves out a metric that does not apply to a point.
+        return rows[(rows["status"] != OK) | rows["value"].notna()]
 
     def _launches(self, part: Part) -> Iterator[_Launched]:
         attempts = self._results.attempts(self._plan.id, part)
@@ -115,6 +119,8 @@ class RunRows:
     def _measured(self, outcome: Outcome, columns: dict[str, Any]) -> _Launched:
         result, record = outcome.result, outcome.record
         columns |= {"status": result.status, "reason": result.reason or None}
+        if result.scan:
+            self._scans.append(ScanInfo(axes=result.axes, scan=result.scan))
         if result.status != OK:
             return columns, {}
         if record.variant not in self._first or (

@@ -1,0 +1,68 @@
+/* MPI, one-sided, with passive targets. Empty messages tell neighbours that data has arrived. */
+#include "hopmark.h"
+#include "paradigm.h"
+
+enum { MAX_NEIGHBOURS = 8 };
+
+static MPI_Win handle;
+static double *window;
+
+double *pg_open(size_t length) {
+    MPI_Win_allocate((MPI_Aint)(length * sizeof *window), sizeof *window, MPI_INFO_NULL,
+                     MPI_COMM_WORLD, &window, &handle);
+    MPI_Win_lock_all(MPI_MODE_NOCHECK, handle);
+    return window;
+}
+
+void pg_close(void) {
+    MPI_Win_unlock_all(handle);
+    MPI_Win_free(&handle);
+}
+
+void pg_put(int rank, size_t there, size_t here, size_t length) {
+    MPI_Put(window + here, (int)length, MPI_DOUBLE, rank, (MPI_Aint)there, (int)length, MPI_DOUBLE,
+            handle);
+}
+
+void pg_get(int rank, size_t there, size_t here, size_t length) {
+    MPI_Get(window + here, (int)length, MPI_DOUBLE, rank, (MPI_Aint)there, (int)length, MPI_DOUBLE,
+            handle);
+}
+
+void pg_complete(int rank) {
+    MPI_Win_flush(rank, handle);
+}
+
+/* Makes others' puts visible to this rank's loads, and its stores to their gets. */
+static void refresh(void) {
+#ifndef HOPMARK_SIMULATED /* SMPI has one copy of a window, and lacks the call */
+    MPI_Win_sync(handle);
+#endif
+}
+
+void pg_meet(const int *ranks, int count) {
+    MPI_Request requests[2 * MAX_NEIGHBOURS];
+    MPI_Win_flush_all(handle);
+    for (int i = 0; i < count; i++) {
+        MPI_Irecv(NULL, 0, MPI_BYTE, ranks[i], 0, MPI_COMM_WORLD, &requests[2 * i]);
+        MPI_Isend(NULL, 0, MPI_BYTE, ranks[i], 0, MPI_COMM_WORLD, &requests[2 * i + 1]);
+    }
+    MPI_Waitall(2 * count, requests, MPI_STATUSES_IGNORE);
+    refresh();
+}
+
+void pg_barrier(void) {
+    MPI_Win_flush_all(handle);
+    refresh();
+    MPI_Barrier(MPI_COMM_WORLD);
+    refresh();
+}
+
+double pg_sum(double value) {
+    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    return value;
+}
+
+int main(int argc, char **argv) {
+    return pg_main(argc, argv, -1);
+}

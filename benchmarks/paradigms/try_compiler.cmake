@@ -1,0 +1,16 @@
+# Runs WORDS to build the program NAME, and leaves a line for the toolchain file: the compiler, or
+# why there is no program.
+set(note "without ${NAME}=${MISSING}")
+if(WORDS)
+  list(GET WORDS 0 compiler)
+  get_filename_component(compiler "${compiler}" NAME)
+  execute_process(COMMAND ${WORDS} RESULT_VARIABLE status OUTPUT_VARIABLE said ERROR_VARIABLE said)
+  if(status EQUAL 0)
+    set(note "compiler of ${NAME}=${compiler}")
+  else()
+    message("${said}")
+    string(REGEX MATCH "(undefined reference|[Ee]rror)[^\n]*" cause "${said}\nerror: ${status}")
+    set(note "without ${NAME}=${compiler} failed on it: ${cause}")
+  endif()
+endif()
+file(WRITE "${NAME}.note" "${note}\n")

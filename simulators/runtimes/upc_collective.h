@@ -1,0 +1,2 @@
+/* In the simulator, upc.h has the one collective. */
+#include "upc.h"

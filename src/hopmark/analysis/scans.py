@@ -1,0 +1,89 @@
+"""The scans of all NICs together: what is at fault, and a verdict on each node."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from hopmark.spec.limits import Limit
+from hopmark.store.scans import Finding
+from hopmark.table.about import ScanInfo
+from hopmark.table.table import Table
+
+PASS, FAIL, NOT_COVERED = "pass", "fail", "not covered"
+_LEAST_IN_A_RETEST = 8
+
+
+@dataclass(frozen=True)
+class Scans:
+    each: list[ScanInfo]
+    limits: list[Limit]
+    """Those that a single NIC can be judged by."""
+
+    @classmethod
+    def of(cls, table: Table) -> "Scans":
+        limits = (Limit.model_validate(limit) for run in table.runs for limit in run.limits)
+        each = [scan for run in table.runs for scan in run.scans]
+        return cls(each, [limit for limit in limits if limit.metric == "nic_bandwidth"])
+
+    def findings(self) -> Iterator[tuple[str, Finding]]:
+        """In words. A link is named once, and so is a node whose NICs are all slow."""
+        seen: dict[tuple[object, ...], dict[object, Finding]] = defaultdict(dict)
+        for info in self.each:
+            for finding in info.scan.findings:
+                seen[tuple(finding.parts)].setdefault(info.axes.get("nic"), finding)
+        nics = {info.axes.get("nic") for info in self.each}
+        for by_nic in seen.values():
+            first = next(iter(by_nic.values()))
+            kinds = [kind for kind, _ in first.parts]
+            if kinds == ["NIC"] and len(by_nic) == len(nics) > 1:
+                whole = first.model_copy(update={"parts": [("node", first.parts[0][1])]})
+                yield whole.in_words(), whole
+            elif "NIC" in kinds:
+                yield from ((finding.in_words(nic), finding) for nic, finding in by_nic.items())
+            else:
+                yield first.in_words(), first
+
+    def nodes(self) -> pd.DataFrame:
+        """A row for each node that was scanned or should have been."""
+        reasons = defaultdict(list)
+        for words, finding in self.findings():
+            for name in finding.nodes if finding.confirmed else ():
+                reasons[name].append(words)
+        seen: dict[str, list[tuple[object, int, int, float | None]]] = defaultdict(list)
+        for info in self.each:
+            for node in info.scan.nodes:
+                rate = node.best_bytes_per_s
+                seen[node.name].append((info.axes.get("nic"), node.pairs, node.judged, rate))
+                for limit in self.limits:
+                    applies = all(
+                        info.axes.get(k) in v for k, v in limit.where.items() if k != "sweep"
+                    )
+                    if rate and applies and not limit.passes(rate):
+                        reasons[node.name].append(f"beyond the limit {limit}")
+        nics = len({info.axes.get("nic") for info in self.each})
+        rows = []
+        for name in dict.fromkeys([*seen, *reasons]):
+            covered = len({nic for nic, _, judged, _ in seen[name] if judged})
+            rows.append(
+                {
+                    "node": name,
+                    "verdict": FAIL if reasons[name] else PASS if covered == nics else NOT_COVERED,
+                    "reason": "; ".join(dict.fromkeys(reasons[name])),
+                    "nics_covered": covered,
+                    "nics": nics,
+                    "pairs_measured": sum(pairs for _, pairs, _, _ in seen[name]),
+                    "pairs_judged": sum(judged for _, _, judged, _ in seen[name]),
+                    "slowest_nic_bytes_per_s": min((r for *_, r in seen[name] if r), default=None),
+                }
+            )
+        return pd.DataFrame(rows)
+
+    def to_retest(self, nodes: pd.DataFrame) -> list[str]:
+        """The nodes that did not pass, those that show a fault, and some to compare with."""
+        wanted = list(nodes.loc[nodes["verdict"] != PASS, "node"])
+        wanted += [node for _, finding in self.findings() for node in finding.witnesses]
+        others = [node for node in nodes["node"] if node not in set(wanted)] if wanted else []
+        wanted = list(dict.fromkeys(wanted))
+        return wanted + others[: max(_LEAST_IN_A_RETEST - len(wanted), _LEAST_IN_A_RETEST // 2)]

@@ -1,0 +1,170 @@
+"""Commands that make a simulated twin of a machine, and check it."""
+
+import io
+import subprocess
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from hopmark.cli import options
+from hopmark.core.console import say
+from hopmark.core.errors import InputError, UndecidedError, shown
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_Tables = Annotated[
+    list[str], typer.Argument(metavar="TABLE...", help="Labels, tables, logs or folders of logs.")
+]
+_WithinNode = Annotated[
+    bool, typer.Option("--within-node", help="The logs are of two ranks on one node.")
+]
+
+
+def fit(
+    tables: _Tables,
+    output: Annotated[
+        Path | None, typer.Option(help="As simulators/machines/NAME.yaml. [default: print it]")
+    ] = None,
+    topology: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE", help="Or a target. [default: the measured one's, or a switch]"
+        ),
+    ] = None,
+    ranks_per_node: Annotated[int | None, typer.Option(min=1, max=10**6)] = None,
+    within_node: _WithinNode = False,
+    variant: Annotated[str | None, typer.Option(help="Of the site's software stack.")] = None,
+    target: options.Target = None,
+    study: options.Study = None,
+    results: options.ResultsFolder = None,
+) -> None:
+    """Make a machine file from point-to-point results, and say what they leave open."""
+    from hopmark.core.files import replace_file
+    from hopmark.spec.machine import FITTED, Machine
+    from hopmark.spec.topology import topology_spec
+    from hopmark.twin.evidence import evidence
+    from hopmark.twin.fit import Twin
+
+    if output and output.exists() and FITTED.encode() not in output.read_bytes():
+        raise InputError("this is no fitted machine, and would be replaced. Name another.", output)
+    rows, site = _measurements(tables, within_node, variant, target, study, results)
+    shape = _topology(topology) if topology else site.get("topology")
+    shape = shape or {"kind": "crossbar", "ports": 64}
+    origin = ", ".join(Path(name).name for name in tables)
+    twin = Twin(evidence(rows), topology_spec(shape).built, origin)
+    machine = {"title": f"A twin, fitted to {origin}", "topology": shape | {"source": "assumed"}}
+    machine |= twin.machine(ranks_per_node or site.get("ranks_per_node"))
+    Machine.model_validate(machine)
+    if output:
+        replace_file(output, _as_yaml(machine))
+        print(shown(output))
+    else:
+        sys.stdout.write(_as_yaml(machine))
+    for key, wanted in twin.undetermined.items():
+        say(f"not determined: {key}; add {wanted}")
+
+
+def validate(
+    twin: Annotated[str, typer.Argument(help="A simulated machine, by name or path.")],
+    tables: _Tables,
+    within_node: _WithinNode = False,
+    variant: Annotated[str | None, typer.Option(help="Of the site's software stack.")] = None,
+    target: options.Target = None,
+    study: options.Study = None,
+    results: options.ResultsFolder = None,
+) -> None:
+    """Repeat measurements on a twin, and render the two side by side."""
+    from hopmark.cli.measuring import workflow_command
+    from hopmark.core.files import replace_file
+    from hopmark.core.workspace import MACHINES, name_in
+    from hopmark.report import catalogue
+    from hopmark.report.html import write_index
+    from hopmark.report.validation import write_validation
+    from hopmark.store.imports import IMPORTED
+    from hopmark.store.plans import RunId
+    from hopmark.store.results import Results
+    from hopmark.table.table import gather
+    from hopmark.twin.validate import errors, side_by_side, study_of_logs
+
+    request = options.request(target=twin, results=results)
+    request.find("target", request.config.target[0], MACHINES)
+    stored = Results(request.results)
+    rows, _ = _measurements(tables, within_node, variant, target, study, results, but=name_in(twin))
+    own = rows[~rows["from_log"] & rows["study"].notna() & (rows["study"] != IMPORTED)]
+    studies = list(own["study"].unique())
+    if (of_logs := study_of_logs(rows))["sweeps"]:
+        replace_file(path := stored.work / "logs.yaml", _as_yaml(of_logs))
+        studies.append(str(path))
+    if not studies:
+        raise UndecidedError("none of these measurements can be repeated in the simulator.")
+    scale = next(iter(own["scale"].dropna()), "quick")
+    asked = options.overrides(target=twin, study=",".join(studies), scale=scale, results=results)
+    status = subprocess.run(workflow_command(asked), stdout=subprocess.DEVNULL).returncode
+    runs = [RunId(name_in(twin), request.label, name_in(name)) for name in studies]
+    if not set(runs) <= set(stored.runs()):
+        raise typer.Exit(status or 1)
+
+    simulated = gather(stored, runs)
+    if (points := side_by_side(rows, simulated.rows)).empty:
+        raise UndecidedError("the twin could supply none of the measured points.")
+    folder = write_validation(points, simulated, stored.reports)
+    defined = catalogue.definitions(request.workspace)
+    write_index(catalogue.entries(defined, stored.latest_runs()), stored.reports)
+    for name, row in errors(points).iterrows():
+        say(f"{name}: median error {row['median']:.1%}, largest {row['max']:.1%}")
+    print(shown(folder / "index.html"))
+    raise typer.Exit(status)
+
+
+def _measurements(
+    tables: list[str],
+    within_node: bool,
+    variant: str | None,
+    target: str | None,
+    study: str | None,
+    results: Path | None,
+    but: str = "",
+) -> tuple["pd.DataFrame", dict[str, Any]]:
+    """Of one machine and software stack; and that machine's file, if it is known."""
+    import pandas as pd
+
+    from hopmark.gate.sources import load
+    from hopmark.store.results import Results
+    from hopmark.twin.evidence import as_ours
+
+    stored = Results(options.request(results=results).results)
+    rows = pd.concat([load(name, stored, target, study).rows for name in tables], ignore_index=True)
+    rows = as_ours(rows[rows["target"].fillna("") != (but or None)], within_node)
+    rows = rows[rows["variant"] == variant] if variant else rows
+    for axis in ("target", "variant"):
+        if len(names := sorted(rows[axis].dropna().unique())) > 1:
+            raise InputError(f"the data is of {', '.join(names)}. Choose one with --{axis}.")
+    planned = set(zip(rows["target"], rows["label"], strict=True))
+    runs = [run for run in stored.runs() if run[:2] in planned]
+    return rows, stored.plan(runs[0]).target.definition if runs else {}
+
+
+def _topology(name: str) -> dict[str, Any]:
+    """With a file's text inside, so that the machine file stands alone."""
+    from hopmark.core.files import read_text
+    from hopmark.spec.target import Target
+
+    options.topology(name, None)  # Its errors name the file and the line.
+    path = options.topology_path(name)
+    if path.suffix in (".yaml", ".yml"):
+        return dict(Target.read(path).freeze().definition["topology"])
+    if not path.exists():
+        raise InputError("save the output of 'scontrol show topology', and give that file.")
+    return {"file": path.name, "text": read_text(path)}
+
+
+def _as_yaml(data: dict[str, Any]) -> str:
+    from ruamel.yaml import YAML
+
+    writer, text = YAML(typ="safe", pure=True), io.StringIO()
+    writer.width, writer.sort_base_mapping_type_on_output = 120, False  # type: ignore[assignment]
+    writer.dump(data, text)
+    return text.getvalue()

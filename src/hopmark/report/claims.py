@@ -1,0 +1,68 @@
+"""A report's claims, as a chapter and as a file."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from hopmark.analysis.claims import HOLDS, MISSES, Verdict
+from hopmark.analysis.numbers import in_words
+from hopmark.report.document import Block, TableBlock, plain
+from hopmark.report.prose import Prose
+from hopmark.table.table import Table
+
+_ROLES = (
+    "A calibration had a parameter of the machine set from it, so it shows only that the model "
+    "was set up right. A prediction had none. An assumed claim is a prediction whose verdict "
+    "turns on a figure that nobody published."
+)
+
+
+def claims_chapter(verdicts: list[Verdict], prose: Prose, numbers: Iterator[int]) -> list[Block]:
+    if not verdicts:
+        return []
+    number = next(numbers)
+    rows = [
+        [
+            *(["", ""] if n else [v.claim.id, v.claim.role]),
+            f.what,
+            f.published,
+            f.obtained,
+            f.verdict,
+        ]
+        for v in verdicts
+        for n, f in enumerate(v.findings)
+    ]
+    header = ["Claim", "Role", "Quantity", "Published", "Obtained", "Verdict"]
+    held = sum(verdict.verdict == HOLDS for verdict in verdicts)
+    text = f"Table {number} tests the published claims. Holding: {held} of {len(verdicts)}."
+    listing = TableBlock(number, "Published results beside ours.", header, rows, [2, 4], wide=True)
+    notes = "\n".join(filter(None, map(_note, verdicts)))
+    return [plain(f"{text} {_ROLES}"), listing, *prose.paragraphs(notes)]
+
+
+def _note(verdict: Verdict) -> str:
+    claim = verdict.claim
+    words = [f"{claim.id} misses. {claim.if_missed.strip()}"] * bool(
+        claim.if_missed and verdict.verdict == MISSES
+    )
+    if claim.turns_on:
+        subject = "Its verdict" if words else f"The verdict of {claim.id}"
+        words.append(
+            f"{subject} turns on the assumed {in_words([f'`{key}`' for key in claim.turns_on])}."
+        )
+    return " ".join(words)
+
+
+def claims_file(verdicts: list[Verdict], table: Table) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "id": verdict.claim.id,
+            "role": verdict.claim.role,
+            "published": "; ".join(f"{f.what}: {f.published}" for f in verdict.findings),
+            "obtained": "; ".join(finding.obtained for finding in verdict.findings),
+            "verdict": verdict.verdict,
+            "target": " ".join(dict.fromkeys(run.target.name for run in table.runs)),
+            "simulated": any(run.target.simulated for run in table.runs),
+        }
+        for verdict in verdicts
+    )

@@ -1,0 +1,110 @@
+"""The chapter on what was measured: a real machine, or each parameter of a simulated one."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import BaseModel
+
+from hopmark.core import units
+from hopmark.report import facts
+from hopmark.report.document import Block, TableBlock, plain
+from hopmark.spec.machine import Interruptions, Machine, SlowLinks, Sourced
+from hopmark.table.table import Table
+
+_UNIT_BY_ENDING = {
+    "rate": "B/s",
+    **dict.fromkeys(("latency", "overhead", "barrier"), "s"),
+    **dict.fromkeys(("eager_limit", "line"), "B"),
+    **dict.fromkeys(("cores", "seed", "nics", "readers"), ""),
+}
+_OWNERS = {"node": "Node", "mpi": "MPI", "noise": "Noise:", "network": ""}
+
+
+def platform(
+    table: Table, machines: dict[str, Machine], references: list[str], numbers: Iterator[int]
+) -> list[Block]:
+    """`references` are the report's, by key."""
+    blocks: list[Block] = []
+    for name in dict.fromkeys(run.target.name for run in table.runs if not run.origins):
+        if name not in machines:
+            number, runs = next(numbers), [run.id for run in table.runs if run.target.name == name]
+            text = f"Table {number} describes {name}, as the benchmark's ranks found it."
+            rows = facts.real_platform(table.of(runs))
+            blocks += [plain(text), TableBlock(number, "The platform.", [], rows, [1])]
+    if not machines:
+        return blocks
+    number = next(numbers)
+    given = {name: _parameters(machine, references) for name, machine in machines.items()}
+    text = (
+        f"Table {number} gives each parameter of the simulation with its source: a publication, "
+        "the claim that it was fitted to, or an assumption"
+    )
+    if len(machines) == 1:
+        rows = [[key, *both] for found in given.values() for key, both in found.items()]
+        listing = TableBlock(
+            number, "The simulated platform.", ["Parameter", "Value", "Source"], rows, [1, 2]
+        )
+        return [*blocks, plain(f"{text}."), listing]
+
+    def cell(value: str, source: str) -> str:
+        return f"{value} {source.replace('assumed', '*').replace('fitted to ', '←')}".strip()
+
+    keys = sorted(
+        dict.fromkeys(key for found in given.values() for key in found),
+        key=lambda k: k != "Topology",
+    )
+    rows = [[key, *(cell(*found.get(key, ("", ""))) for found in given.values())] for key in keys]
+    caption = "The simulated platforms. * is assumed, and ← fitted to."
+    stretch = list(range(len(machines) + 1))
+    return [
+        *blocks,
+        plain(f"{text}."),
+        TableBlock(number, caption, ["Parameter", *given], rows, stretch, True),
+    ]
+
+
+def _parameters(machine: Machine, references: list[str]) -> dict[str, tuple[str, str]]:
+    def source(name: str) -> str:
+        return f"[{references.index(name) + 1}]" if name in references else name
+
+    shape = machine.topology
+    nodes = units.counted(len(shape.built.routers_of), "node")
+    found = {"Topology": (f"{shape.built.describe()}, {nodes}", source(shape.source))}
+    parameter: Sourced[Any]
+    for location, parameter in machine.parameters():
+        group, *middle, key = map(str, location)
+        owner = (
+            f"{middle[-1]}{' links' * (group == 'network')}:"
+            if middle
+            else _OWNERS.get(group, group)
+        )
+        owner = "" if group == "facts" else owner
+        words = f"{owner} {key.replace('_', ' ')}".strip()
+        found[facts.capitalised(words)] = (_value(key, parameter.value), source(parameter.source))
+    for name in machine.variants:
+        changed = _parameters(machine.variant(name), references).items() - found.items()
+        words = "; ".join(f"{key} {value}" for key, (value, _) in sorted(changed))
+        found[f"Variant {name}"] = (words, ", ".join(sorted({s for _, (_, s) in changed})))
+    for n, fault in enumerate(machine.faults, start=1):
+        part = " ".join(
+            f"{k} {v}" for k, v in fault.model_dump(exclude={"share"}, exclude_none=True).items()
+        )
+        found[f"Fault {n}"] = (f"{part} at {units.format_setting(fault.share, '%')}", "assumed")
+    return found
+
+
+def _value(key: str, value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, SlowLinks):
+        return f"1 in {value.every} at {units.format_setting(value.share, '%')}"
+    if isinstance(value, Interruptions):
+        times = (units.format_setting(t, "s") for t in (value.lasts, value.every))
+        return " every ".join(times) + ", in step" * value.in_step
+    if isinstance(value, list) and isinstance(value[0], BaseModel):
+        return "protocols from " + ", ".join(units.format_size(p.least_size) for p in value)
+    if isinstance(value, dict):
+        steps = (f"{n}+:\N{NO-BREAK SPACE}{units.format_setting(s, '%')}" for n, s in value.items())
+        return ", ".join(steps)
+    unit = next((unit for end, unit in _UNIT_BY_ENDING.items() if key.endswith(end)), "%")
+    return units.format_setting(value, unit)

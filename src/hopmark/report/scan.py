@@ -1,0 +1,118 @@
+"""The chapter and the files of a link scan."""
+
+from functools import partial
+
+import altair as alt
+import pandas as pd
+
+from hopmark.analysis.scans import FAIL, NOT_COVERED, PASS, Scans
+from hopmark.core.units import counted, scale_for
+from hopmark.report.annex import Annexes
+from hopmark.report.document import Block, Chapter, TableBlock, plain
+from hopmark.report.plot import COLUMN_WIDTH, Plot, Spec, stamp_of, with_data
+from hopmark.table.about import ScanInfo
+from hopmark.table.csv import to_csv
+from hopmark.table.table import Table
+from hopmark.topology.hostlist import fold
+
+_MOST_CELLS_A_SIDE = 64
+_MOST_MAPS = 8
+_MOST_LISTED = 30
+
+
+def add_scans(table: Table, annexes: Annexes) -> None:
+    scans = Scans.of(table)
+    if not scans.each:
+        return
+    nodes, findings = scans.nodes(), list(scans.findings())
+    count = nodes["verdict"].value_counts()
+    failed = list(nodes.loc[nodes["verdict"] == FAIL, "node"])
+    left_out = sum(info.scan.pairs_left_out for info in scans.each)
+    annexes.failures += [words for words, _ in findings]
+    if uncovered := list(nodes.loc[nodes["verdict"] == NOT_COVERED, "node"]):
+        annexes.failures.append(f"not covered by the scan: {fold(uncovered)}")
+    annexes.files |= {
+        "nodes.csv": to_csv(nodes.assign(simulated=table.runs[0].target.simulated)),
+        "exclude.txt": _host_list(failed),
+        "retest.txt": _host_list(scans.to_retest(nodes)),
+    }
+
+    best = max((info.scan for info in scans.each), key=lambda scan: scan.links_covered)
+    text = f"Of {counted(len(nodes), 'node')}, "
+    text += ", ".join(f"{count.get(v, 0):,} {v}" for v in (PASS, FAIL, NOT_COVERED))
+    text += f". The scan measured {counted(sum(len(i.scan.pairs) for i in scans.each), 'pair')}"
+    text += f", and left out {left_out:,}" * bool(left_out) + "."
+    if best.links:
+        text += f" Pairs that could be judged cross {best.links_covered:,} of the topology's "
+        text += f"{counted(best.links, 'link')} between switches."
+    if not best.routes_known:
+        text += " Where a pair has several routes, its own is not known, and covers no link."
+    blocks: list[Block] = [plain(text + " Nothing stands out." * (not findings))]
+    if findings:
+        rows = [[words, fold(finding.witnesses)] for words, finding in findings[:_MOST_LISTED]]
+        rows += [[f"and {len(findings) - _MOST_LISTED} more", ""]] * (len(findings) > _MOST_LISTED)
+        header = ["Finding", "Seen between"]
+        blocks.append(
+            TableBlock(next(annexes.tables), "What the scan names.", header, rows, [0, 1])
+        )
+    for n, info in enumerate([i for i in scans.each if i.scan.pairs][:_MOST_MAPS], start=1):
+        caption = f"Rate between nodes, in one direction: {info.axes['placement']}."
+        blocks.append(
+            annexes.figure(_heat_map(f"heat-map-{n}", info, stamp_of(table.rows)), caption)
+        )
+    annexes.chapters.append(Chapter("Diagnosis", blocks))
+
+
+def _host_list(nodes: list[str]) -> str:
+    return f"{fold(nodes)}\n" * bool(nodes)
+
+
+def _heat_map(name: str, info: ScanInfo, stamp: str) -> Plot:
+    names = [node.name for node in info.scan.nodes]
+    pairs = pd.DataFrame(info.scan.pairs, columns=["a", "b", "bytes_per_s", "alone", "crowded"])
+    step = -(-len(names) // _MOST_CELLS_A_SIDE)
+    factor, unit = scale_for(pairs["bytes_per_s"].max(), "B/s")
+    both = pd.concat([pairs, pairs.rename(columns={"a": "b", "b": "a"})])
+    both = both.assign(**{end: [names[n - n % step] for n in both[end]] for end in "ab"})
+    # A cell shows a pair that shared a link only if it has no other.
+    cells = both.sort_values(["crowded", "bytes_per_s"], kind="stable").drop_duplicates(["a", "b"])
+    cells = cells.assign(rate=(cells["bytes_per_s"] / factor).round(2))[
+        ["a", "b", "rate", "crowded"]
+    ]
+    note = f"A cell is the slowest pair of {step} by {step} nodes. " * (step > 1)
+    note += "Pale cells shared a link with another pair, and are not judged. " * bool(
+        cells["crowded"].any()
+    )
+    data = pairs.assign(**{end: [names[n] for n in pairs[end]] for end in "ab"})
+    return Plot(
+        name,
+        data,
+        partial(_draw, cells, names[::step], unit),
+        stamp,
+        f"{note}White was not measured.",
+    )
+
+
+def _draw(cells: pd.DataFrame, names: list[str], unit: str, for_print: bool) -> Spec:
+    side, scale = COLUMN_WIDTH - 70 if for_print else 520, alt.Scale(domain=names)
+    axis = partial(
+        alt.Axis, title=None, values=names[:: 1 + (len(names) - 1) // 8], labelFontSize=9
+    )
+    colour = alt.Color(
+        "rate:Q",
+        scale=alt.Scale(scheme="viridis", domainMin=0),
+        legend=alt.Legend(title=unit, gradientThickness=8),
+    )
+    chart = alt.Chart(alt.NamedData("points"), width=side, height=side).mark_rect()
+    chart = chart.encode(
+        x=alt.X("a:N", scale=scale, axis=axis()),
+        y=alt.Y("b:N", scale=scale, axis=axis()),
+        color=colour,
+        opacity=alt.when("datum.crowded").then(alt.value(0.2)).otherwise(alt.value(1)),
+        tooltip=[
+            alt.Tooltip("a:N", title="Node"),
+            alt.Tooltip("b:N", title="With"),
+            alt.Tooltip("rate:Q", title=unit),
+        ],
+    )
+    return with_data(chart, cells)

@@ -1,0 +1,84 @@
+"""The report that puts a measured machine beside its twin."""
+
+import itertools
+from pathlib import Path
+
+import pandas as pd
+
+from hopmark.analysis.summary import axes_of
+from hopmark.report.annex import Annexes
+from hopmark.report.catalogue import VALIDATION
+from hopmark.report.chart import curve_plot
+from hopmark.report.curves import curves
+from hopmark.report.document import Chapter, Paper, Span, TableBlock, plain
+from hopmark.report.platform import platform
+from hopmark.report.render import write_report
+from hopmark.spec.machine import Machine
+from hopmark.spec.report import Figure
+from hopmark.table.csv import to_csv
+from hopmark.table.table import Table
+from hopmark.twin.validate import errors
+
+_CAUTION = (
+    "An error is the twin's median over the measured one, less one. On the points that the twin was "
+    "fitted to, a small error shows only that the fit was right; the others are predictions."
+)
+
+
+def write_validation(points: pd.DataFrame, twin: Table, reports: Path) -> Path:
+    """`points` come from `side_by_side`."""
+    target = twin.runs[0].target
+    machine = Machine.model_validate(target.definition)
+    annexes = Annexes(itertools.count(1), itertools.count(1))
+    titles = {part.benchmark.name: part.benchmark.title for run in twin.runs for part in run.parts}
+    rows = [
+        [titles[str(name)], f"{row['size']:.0f}", f"{row['median']:.1%}", f"{row['max']:.1%}"]
+        for name, row in errors(points).iterrows()
+    ]
+    header = ["Benchmark", "Points", "Median", "Largest"]
+    blocks = [
+        plain(_CAUTION),
+        TableBlock(next(annexes.tables), "Absolute errors.", header, rows, [0]),
+    ]
+
+    shown = points.drop(columns=["side", "error"]).assign(
+        target=points["side"].replace({"twin": target.name}), label="", study="", sweep=""
+    )
+    for name, some in shown.groupby("benchmark", sort=False):
+        varying = (axis for axis in ("size_bytes", *axes_of(some)) if some[axis].nunique() > 1)
+        timed = some["unit"].iloc[0] == "s"
+        figure = Figure.model_construct(
+            id=str(name),
+            caption="",
+            x=next(varying, "benchmark"),
+            y=list(some["metric"].unique()[:1]),
+            y_scale="log" if timed else "linear",
+        )
+        if plot := curve_plot(figure, curves(figure, some, titles)):
+            blocks.append(
+                annexes.figure(plot, f"{titles[str(name)]}, as measured and on the twin.")
+            )
+
+    references = list(machine.references)
+    typical = points["error"].abs().median()
+    paper = Paper(
+        title=f"The twin {target.name} beside its original",
+        byline=target.title,
+        notices=[f"The results of {target.name} are simulated."],
+        abstract=[
+            Span(f"Over {len(points) // 2:,} points, the twin's median error is {typical:.1%}.")
+        ],
+        chapters=[
+            Chapter("Measured and simulated", blocks),
+            Chapter("The twin", platform(twin, {target.name: machine}, references, annexes.tables)),
+        ],
+        references=list(machine.references.values()),
+    )
+    folder = reports / f"{VALIDATION}{target.name}"
+    write_report(
+        paper,
+        annexes.plots,
+        folder,
+        {"points.csv": to_csv(points.dropna(axis="columns", how="all"))},
+    )
+    return folder

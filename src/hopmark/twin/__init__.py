@@ -1,0 +1,1 @@
+"""From measurements to a simulated machine that behaves like the measured one."""

@@ -1,0 +1,63 @@
+"""The measurements that a twin can be fitted to, whichever program took them."""
+
+import pandas as pd
+
+from hopmark.analysis.summary import summarise
+from hopmark.spec.pairs import BETWEEN_NODES, WITHIN_NODE
+from hopmark.store.columns import OK
+
+OURS_FOR = {
+    **dict.fromkeys(("osu_latency", "PingPong", "imb_pingpong", "NetPIPE"), "latency"),
+    "osu_bw": "bandwidth",
+    "osu_bibw": "bibandwidth",
+    "osu_mbw_mr": "multipair",
+}
+"""Our benchmark that runs the same loop."""
+
+DEFAULT_WINDOW = 64
+_METRIC = {
+    "latency": "time",
+    "pingpong": "time",
+    "bandwidth": "bandwidth",
+    "bibandwidth": "bandwidth",
+    "multipair": "aggregate_bandwidth",
+}
+_AXES = ("placement", "hops", "window", "loop", "pair_count", "per_node", "paths", "variant")
+_UNUSUAL = ("memory", "send_buffer", "receive_buffer", "mode", "datatype", "buffers")
+_USUAL = ("host", "H", "separate")
+
+
+def as_ours(rows: pd.DataFrame, within_node: bool) -> pd.DataFrame:
+    """The rows of other programs, under our names. A log does not say where its ranks were."""
+    rows = rows[rows["status"] == OK].reindex(columns=list(dict.fromkeys([*rows, *_AXES])))
+    foreign = rows["benchmark"].isin(list(OURS_FOR))
+    for axis in (axis for axis in _UNUSUAL if axis in rows):
+        rows = rows[~foreign.loc[rows.index] | rows[axis].isna() | rows[axis].isin(_USUAL)]
+    foreign, many = foreign.loc[rows.index], rows["benchmark"] == "osu_mbw_mr"
+    words = rows["placement"].astype("string")
+    unplaced = words.isna() | (
+        foreign & words.str.fullmatch(r"\d+ (rank|pair)s?(, \d+ \w+)?").fillna(False)
+    )
+    return rows.assign(
+        benchmark=rows["benchmark"].replace(OURS_FOR),
+        metric=rows["metric"].mask(many & (rows["metric"] == "bandwidth"), "aggregate_bandwidth"),
+        loop=rows["loop"].astype("string").mask(many, "bandwidth"),
+        placement=words.mask(unplaced, WITHIN_NODE if within_node else BETWEEN_NODES),
+        from_log=unplaced,
+    )
+
+
+def evidence(rows: pd.DataFrame) -> pd.DataFrame:
+    """From `as_ours`: each point's median, and whether it was `within` a node."""
+    wanted = rows["metric"] == rows["benchmark"].map(_METRIC)
+    rows = rows[wanted.fillna(False) & (rows["value"] > 0) & rows["size_bytes"].notna()]
+    if "buffers" in rows and (rows["buffers"] == "separate").any():
+        rows = rows[(rows["buffers"] != "shared").fillna(True)]
+    points = summarise(rows.drop(columns="from_log"))
+    return points.assign(
+        benchmark=points["benchmark"].replace({"pingpong": "latency"}),
+        within=points["placement"].str.startswith(WITHIN_NODE),
+        window=points["window"].astype(float).fillna(DEFAULT_WINDOW),
+        pair_count=points["pair_count"].astype(float).fillna(1),
+        hops=points["hops"].astype(float),
+    )

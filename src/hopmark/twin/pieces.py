@@ -1,0 +1,69 @@
+"""Cutting curves of time against size into straight pieces, which finds the protocol switches."""
+
+import itertools
+import math
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import nnls
+
+Array = NDArray[np.float64]
+
+_PRICE_OF_A_PIECE = 0.05**2
+"""In squared relative error: a further piece must mend at least one miss of 5%."""
+_PULL_OF_THE_NEXT = 0.05
+"""A piece also covers the gap up to the next measured size, and leans a little towards that."""
+_MOST_SIZES = 96
+_FASTEST_BYTES_PER_S = 1e14
+
+
+class Line(NamedTuple):
+    seconds: float
+    bytes_per_s: float
+
+    def at(self, size_bytes: float) -> float:
+        return self.seconds + size_bytes / self.bytes_per_s
+
+
+def pieces(sizes: Array, curves: list[Array]) -> dict[int, list[Line]]:
+    """A line for each curve, by the size from which it holds. Sizes rise; the curves share breaks."""
+    kept = np.unique(np.linspace(0, len(sizes) - 1, _MOST_SIZES).round().astype(int))
+    sizes, curves = sizes[kept], [times[kept] for times in curves]
+
+    @cache
+    def best_from(first: int) -> tuple[float, dict[int, list[Line]]]:
+        options = [(0.0, {})] if first == len(sizes) else []
+        for end in range(first + 1, len(sizes) + 1):
+            fits = [_line(sizes, times, first, end) for times in curves]
+            cost, rest = best_from(end)
+            cost += _PRICE_OF_A_PIECE + sum(error for _, error in fits)
+            options.append(
+                (cost, {int(sizes[first]) * (first > 0): [line for line, _ in fits]} | rest)
+            )
+        return min(options, key=lambda option: option[0])
+
+    return best_from(0)[1]
+
+
+def _line(sizes: Array, times: Array, first: int, end: int) -> tuple[Line, float]:
+    some, measured = sizes[first : end + 1], times[first : end + 1]
+    if len(some) == 1 and some[0] > 0:  # Beyond the last size, its rate holds.
+        return Line(0, float(some[0] / measured[0])), 0
+    weights = np.where(np.arange(len(some)) < end - first, 1, _PULL_OF_THE_NEXT)
+    scale = max(some.max(), 1)
+    terms = np.column_stack([np.ones(len(some)), some / scale]) * (measured[0] / measured)[:, None]
+    (constant, slope), residual = nnls(terms * weights[:, None], weights)
+    rate = min(scale / (slope * measured[0]) if slope else math.inf, _FASTEST_BYTES_PER_S)
+    return Line(float(constant * measured[0]), float(rate)), float(residual**2)
+
+
+def largest_jump(found: dict[int, list[Line]], least: int, most: int) -> int | None:
+    """The break at which the first curve's time most exceeds the line before it."""
+    jumps = {
+        size: lines[0].at(size) / before[0].at(size)
+        for (_, before), (size, lines) in itertools.pairwise(found.items())
+        if least <= size <= most
+    }
+    return max((size for size in jumps if jumps[size] > 1.1), key=jumps.__getitem__, default=None)
