@@ -7,7 +7,7 @@ CORES ?= all
 CONFIG ?= $(if $(filter none,$(SIMGRID)),target=localhost)
 export PYTHON SIMGRID WHEELS
 WORKFLOW = $(BIN)/snakemake --cores $(CORES) --quiet all
-C_SOURCES = $(shell find benchmarks simulators tests -name '*.[ch]' -o -name '*.[ch]pp')
+C_SOURCES = $(shell find benchmarks simulators tests -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.upc')
 LOCK = uv pip compile --quiet --universal --python-version 3.11 --generate-hashes \
 	--no-header --no-annotate pyproject.toml --group build
 
@@ -22,9 +22,11 @@ paper: setup
 setup:
 	@scripts/setup.sh run
 
+# Tests that measure with real MPI need the cores to themselves.
 test:
 	@scripts/setup.sh test
-	$(BIN)/pytest $(PYTEST)
+	$(BIN)/pytest -m real $(PYTEST)
+	$(BIN)/pytest -m "not real" --numprocesses 2 $(PYTEST)
 
 lint:
 	@scripts/setup.sh lint

@@ -225,11 +225,11 @@ numbers:
   two_paths_y:
     metric: aggregate_bandwidth
     where: {benchmark: multipair, paths: 2, along: y, hops: 1..6}
-    against: {paths: 1, count: 1}
+    against: {paths: 1}
   two_paths_xz:
     metric: aggregate_bandwidth
     where: {benchmark: multipair, paths: 2, along: [x, z], hops: 1..6}
-    against: {paths: 1, count: 1}
+    against: {paths: 1}
   rows_alltoall: &rows
     metric: time
     where: {benchmark: alltoall, grid: 7x7x7, split: y}

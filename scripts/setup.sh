@@ -23,6 +23,7 @@ find_python() {
     return 1
 }
 have_python() { venv_is_current || find_python >/dev/null; }
+have_coarrays() { have caf || compgen -G "/usr/lib/*/open-coarrays/openmpi/bin/caf" >/dev/null; }
 have_boost() { [ -n "${BOOST_ROOT:-}" ] || c++ -E -x c++ -include boost/version.hpp /dev/null >/dev/null 2>&1; }
 
 # need WHAT DEBIAN-PACKAGES OTHER-WAY TEST...
@@ -56,8 +57,17 @@ look_for_tools() {
         fi
         ;;
     lint) need "clang-format" "clang-format" "put it on PATH" have clang-format ;;
-    bench) need "NetPIPE" "netpipe-openmpi" "put NPopenmpi on PATH" have NPopenmpi ;;
+    bench) need "Scotch" "scotch" "put scotch_gmap on PATH" have scotch_gmap ;;
     esac
+    case $purpose in
+    test | bench) need "NetPIPE" "netpipe-openmpi" "put NPopenmpi on PATH" have NPopenmpi ;;
+    esac
+    # A run does without these, and reports the paradigm as not run.
+    optional=""
+    have gfortran || optional+=" gfortran"
+    if [[ $packages == *openmpi* ]] || [ -e /usr/bin/mpicc.openmpi ]; then
+        have_coarrays || optional+=" libcoarrays-openmpi-dev libcaf-openmpi-3"
+    fi
 }
 
 install_tools() {
@@ -67,11 +77,11 @@ install_tools() {
         have sudo || return 0
         as_root=(sudo)
     fi
-    say "installing with ${as_root[*]:+sudo }apt-get:$packages"
+    say "installing with ${as_root[*]:+sudo }apt-get:$packages$optional"
     "${as_root[@]}" apt-get -qq update >&2 || say "apt-get update failed; trying with the old lists"
     # shellcheck disable=SC2086 # a list of words
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get -qq install --no-install-recommends $packages >&2 || true
+        apt-get -qq install --no-install-recommends $packages $optional >&2 || true
 }
 
 # The stamp names the folder too, because a virtual environment cannot be moved.
@@ -99,7 +109,8 @@ install_python_packages() {
 }
 
 look_for_tools
-if [ -n "$packages" ]; then
+# Only root is spared a password, which is not worth asking for at every run for what is optional.
+if [ -n "$packages" ] || { [ -n "$optional" ] && [ "$(id -u)" = 0 ]; }; then
     install_tools
     look_for_tools
 fi

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import settings
 
 from folder import Folder
-from hopmark.build.builder import build
+from hopmark.build.builder import build, is_built
 from hopmark.core.workspace import BUNDLED
 from hopmark.plan.resources import usable_cpus
+from hopmark.plan.sources import build_key
 from hopmark.spec.target import Target
 from hopmark.store.results import Results
 
@@ -26,12 +27,15 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(scope="session")
-def builds(tmp_path_factory):
-    """Compiled once, and copied to each test that runs something."""
-    results = Results(tmp_path_factory.mktemp("built"))
-    for target in ("config/sites/localhost.yaml", "simulators/machines/gemini.yaml"):
-        build(results, Target.read(BUNDLED / target).definition)
-    return results.root / "builds"
+def builds(request):
+    """Compiled once for each state of the sources, and copied to each test that runs something."""
+    results = Results(request.config.cache.mkdir("hopmark"))
+    targets = ("config/sites/localhost.yaml", "simulators/machines/gemini.yaml")
+    definitions = [Target.read(BUNDLED / target).definition for target in targets]
+    for definition in definitions:
+        if not is_built(results, build_key(definition)):
+            build(results, definition)
+    return [results.build(build_key(definition)) for definition in definitions]
 
 
 @pytest.fixture

@@ -29,7 +29,8 @@ class Folder:
         (root / "config/studies").mkdir(parents=True, exist_ok=True)
 
     def with_builds(self, builds):
-        shutil.copytree(builds, self.results.root / "builds", dirs_exist_ok=True)
+        for build in builds:
+            shutil.copytree(build, self.results.build(build.name), dirs_exist_ok=True)
         return self
 
     def write(self, name, text):

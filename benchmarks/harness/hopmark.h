@@ -19,7 +19,8 @@ typedef struct {
 /* One rank's part in a point. Its group (a pair, say) has a communicator to itself. */
 typedef struct {
     MPI_Comm comm;
-    MPI_Comm timed; /* all ranks that are timed together; `prepare` may narrow it, or make it null */
+    MPI_Comm
+        timed; /* all ranks that are timed together; `prepare` may narrow it, or make it null */
     int rank, ranks;       /* within the group */
     int size_bytes;        /* of one message */
     int window;            /* messages in flight; 1 unless the point says otherwise */
@@ -55,7 +56,7 @@ typedef struct {
     /* All ranks start each sample together, and each one's clock counts. Otherwise only that of
      * the group's rank 0 does. */
     bool collective;
-    bool every_clock_counts; /* though it is no collective */
+    bool every_clock_counts;    /* though it is no collective */
     bool message_for_each_rank; /* the buffers hold so many, side by side */
 
     /* After one iteration, does this rank hold what it should? Null if no data moves. */

@@ -41,7 +41,8 @@ bool hm_next_request(char **text, const hm_loop *const *loops, hm_request *reque
 /* timing.c */
 double hm_timer_resolution(void);
 void hm_align(MPI_Comm comm);
-hm_result hm_time(const hm_loop *loop, const hm_point *point, const hm_options *options, double resolution_s);
+hm_result hm_time(const hm_loop *loop, const hm_point *point, const hm_options *options,
+                  double resolution_s);
 
 /* payload.c */
 void hm_attach_buffers(const hm_loop *loop, hm_point *point, bool shared);

@@ -22,7 +22,8 @@ static char reported[1024];
 void hm_report(const hm_point *point, const char *metric, double value) {
     size_t used = strlen(reported);
     if (!point->checking)
-        snprintf(reported + used, sizeof reported - used, "%s\"%s\":%.7g", used ? "," : "", metric, value);
+        snprintf(reported + used, sizeof reported - used, "%s\"%s\":%.7g", used ? "," : "", metric,
+                 value);
 }
 
 /* A group's times, over the ranks whose clocks count. */
@@ -62,7 +63,8 @@ void hm_print_result(const hm_request *request, const hm_result *by_rank, int ra
         printf("%s{\"median_s\":%.7g,\"min_s\":%.7g,\"p99_s\":%.7g,\"samples\":%.0f,\"batch\":%.0f",
                g ? "," : "", group->all.median_s / group->clocks, group->all.min_s,
                group->all.p99_s, group->all.samples, group->all.batch);
-        printf(",\"mean_s\":%.7g,\"max_s\":%.7g", group->all.mean_s / group->clocks, group->all.max_s);
+        printf(",\"mean_s\":%.7g,\"max_s\":%.7g", group->all.mean_s / group->clocks,
+               group->all.max_s);
         if (group->clocks > 1)
             printf(",\"slowest_s\":%.7g", group->slowest_s);
         putchar('}');

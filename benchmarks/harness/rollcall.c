@@ -20,6 +20,7 @@ void hm_answer_roll_calls(void) {
     char host[256] = "";
     const char *node = getenv("SLURMD_NODENAME");
     gethostname(host, sizeof host - 1);
-    answer_bytes = (size_t)snprintf(answer, sizeof answer, "hopmark alive: %.255s\n", node ? node : host);
+    answer_bytes =
+        (size_t)snprintf(answer, sizeof answer, "hopmark alive: %.255s\n", node ? node : host);
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = reply, .sa_flags = SA_RESTART}, NULL);
 }

@@ -53,8 +53,7 @@ static double elapsed(const hm_loop *loop, const hm_point *point, long count) {
 
 /* Runs rounds of doubling length, all groups in step, and returns an iteration's time. It takes
  * the quickest round that the timer could resolve, so one interruption does not spoil it. */
-static double warm_up(const hm_loop *loop, const hm_point *point, double least_s,
-                      double enough_s) {
+static double warm_up(const hm_loop *loop, const hm_point *point, double least_s, double enough_s) {
     double iteration_s = INFINITY;
     loop->iterate(point, 1); /* makes connections and faults pages in */
     for (long count = 1, more = 1; more; count *= 2) {
@@ -77,7 +76,8 @@ typedef struct {
     long count, batch;
 } sampling;
 
-static sampling choose_sampling(const hm_loop *loop, const hm_point *point, const hm_options *options, double resolution_s) {
+static sampling choose_sampling(const hm_loop *loop, const hm_point *point,
+                                const hm_options *options, double resolution_s) {
 #ifdef HOPMARK_SIMULATED
     /* Nothing is cold, and with no budget to fill there is nothing to estimate. */
     if (loop->collective && options->budget_s == 0)
@@ -101,7 +101,8 @@ static sampling choose_sampling(const hm_loop *loop, const hm_point *point, cons
     return (sampling){lround(fmin(duration_s / sample_s, MAX_SAMPLES)), batch};
 }
 
-hm_result hm_time(const hm_loop *loop, const hm_point *point, const hm_options *options, double resolution_s) {
+hm_result hm_time(const hm_loop *loop, const hm_point *point, const hm_options *options,
+                  double resolution_s) {
     sampling chosen = choose_sampling(loop, point, options, resolution_s);
     long count = chosen.count, batch = chosen.batch;
     double *samples = hm_allocate((size_t)count * sizeof *samples);

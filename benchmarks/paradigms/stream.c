@@ -22,7 +22,8 @@ static void pass(int kernel, double *restrict a, const double *b, const double *
 #ifdef HOPMARK_SIMULATED
     /* In blocks, since the machine looks at its other traffic only as each one begins. */
     for (size_t done = 0; done < length; done += BLOCK_LENGTH)
-        hopmark_stream(KERNELS[kernel].arrays * sizeof *a * fmin(BLOCK_LENGTH, (double)(length - done)));
+        hopmark_stream(KERNELS[kernel].arrays * sizeof *a *
+                       fmin(BLOCK_LENGTH, (double)(length - done)));
     if (!a)
         return;
 #endif
@@ -40,7 +41,8 @@ static void pass(int kernel, double *restrict a, const double *b, const double *
             a[i] = b[i] + SCALAR * c[i];
 }
 
-/* Rank r reads block 0 of rank 0's window into its own block 1, or writes its 0 to block r there. */
+/* Rank r reads block 0 of rank 0's window into its own block 1, or writes its 0 to block r there.
+ */
 static void visit(const hm_point *p) {
     const kernel_state *k = p->state;
     if (hm_is(p, "traffic", "get"))
@@ -74,7 +76,8 @@ static void run(const hm_point *p) {
     double start_s = MPI_Wtime(), now_s;
     if (streams)
         pass(kernel, a, b, c, length);
-    double duration_s = p->checking ? 0 : fmax(fmax(p->budget_s, 1e-3), LEAST_PASSES * (MPI_Wtime() - start_s));
+    double duration_s =
+        p->checking ? 0 : fmax(fmax(p->budget_s, 1e-3), LEAST_PASSES * (MPI_Wtime() - start_s));
     MPI_Allreduce(MPI_IN_PLACE, &duration_s, 1, MPI_DOUBLE, MPI_MAX, p->comm);
 
     double rates[2] = {0}, totals[2]; /* of streams, and of visits */

@@ -41,7 +41,8 @@ static void iterate(const hm_point *p, long count) {
     for (long i = 0; i < count; i++) {
         size_t turn = (size_t)(k->iteration++ % 2);
         exchange(k, of[p->rank], north, south, OWN * unit, (VERTICAL + turn) * unit);
-        memcpy(k->window + COPIED * unit, k->window + (VERTICAL + turn) * unit, unit * sizeof(double));
+        memcpy(k->window + COPIED * unit, k->window + (VERTICAL + turn) * unit,
+               unit * sizeof(double));
 #ifdef HOPMARK_SIMULATED
         hopmark_copy((double)unit, 1);
 #endif

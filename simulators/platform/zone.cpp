@@ -16,7 +16,8 @@ Zone::Zone(std::istream &description) : NetZoneImpl("hopmark"), fabric_(descript
         new_host(rank.host);
         rank_links_.push_back(
             {{new_link(mpi_bytes_per_s(false), 0), new_link(mpi_bytes_per_s(true), 0)},
-             {new_link(processor, 0), new_link(processor, 0)}, new_link(setting("stream_bytes_per_s"), 0)});
+             {new_link(processor, 0), new_link(processor, 0)},
+             new_link(setting("stream_bytes_per_s"), 0)});
     }
     if (setting("twins") != 0)
         for (const Rank &rank : fabric_.ranks)

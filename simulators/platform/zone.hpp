@@ -76,7 +76,7 @@ private:
     std::vector<RankLinks> rank_links_;   // by rank
     std::vector<Ports> ports_;            // by NIC
     std::map<int, s4u::Link *> memories_; // by node
-    std::map<int, s4u::Link *> banks_; // by node: its memory, which all accesses share
+    std::map<int, s4u::Link *> banks_;    // by node: its memory, which all accesses share
     std::vector<s4u::Link *> links_;      // by channel; null if no route uses it
     std::map<std::pair<int, int>, s4u::Link *> router_ports_; // by router and link class
 };

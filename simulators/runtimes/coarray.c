@@ -4,7 +4,6 @@
 #include "machine.h"
 #include "remote.h"
 
-
 #define PARADIGM "coarray"
 
 enum { ALLOCATABLE = 1, REAL = 3 };
@@ -52,7 +51,8 @@ void _gfortran_caf_init(void) {
     hopmark_align();
 }
 
-void _gfortran_caf_finalize(void) {}
+void _gfortran_caf_finalize(void) {
+}
 
 int _gfortran_caf_this_image(void) {
     return hopmark_rank() + 1;

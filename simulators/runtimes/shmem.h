@@ -12,8 +12,10 @@ enum {
     SHMEM_REDUCE_MIN_WRKDATA_SIZE = 1,
 };
 
-static inline void shmem_init(void) {}
-static inline void shmem_finalize(void) {}
+static inline void shmem_init(void) {
+}
+static inline void shmem_finalize(void) {
+}
 
 static inline int shmem_my_pe(void) {
     return hopmark_rank();

@@ -10,14 +10,24 @@ class HopmarkBenchmarks(CMakePackage):
     license("Apache-2.0")
 
     variant("simgrid", default=False, description="Build for SimGrid's SMPI in place of an MPI")
+    variant("shmem", default=False, description="Build the OpenSHMEM program, with oshcc")
+    variant("coarray", default=False, description="Build the coarray program")
+    variant("upc", default=False, description="Build the UPC program, with the compiler on PATH")
 
     depends_on("c", type="build")
+    depends_on("fortran", type="build", when="+coarray")
+    depends_on("opencoarrays", when="+coarray ~simgrid")
     depends_on("cxx", type="build", when="+simgrid")
     depends_on("cmake@3.16:", type="build")
     depends_on("mpi", when="~simgrid")
     depends_on("simgrid@3.32: +smpi", when="+simgrid")
 
     root_cmakelists_dir = "benchmarks"
+
+    def setup_build_environment(self, env: object) -> None:
+        for paradigm in ("shmem", "coarray", "upc"):
+            if self.spec.satisfies(f"~{paradigm}"):
+                env.set(f"HOPMARK_{paradigm.upper()}", "none")
 
     def cmake_args(self) -> list:
         arguments = [self.define_from_variant("HOPMARK_SIMULATED", "simgrid")]

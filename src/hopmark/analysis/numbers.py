@@ -80,7 +80,7 @@ def _compared(number: Number, chosen: pd.DataFrame, others: pd.DataFrame) -> pd.
     if "placement" in free:
         free |= set(PLACEMENT_COLUMNS)
     elif free & set(PLACEMENT_COLUMNS):
-        free |= {"placement", "seed"}
+        free |= {"placement", "seed", "pair_count"}
     axes = [axis for axis in axes_of(chosen) if others[axis].notna().any()]
     keys = [c for c in ("target", "benchmark", "size_bytes", *axes) if c not in free]
     if others.duplicated(keys).any():

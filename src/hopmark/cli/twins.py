@@ -15,6 +15,7 @@ from hopmark.core.errors import InputError, UndecidedError, shown
 if TYPE_CHECKING:
     import pandas as pd
 
+_TITLE = "A twin, fitted to"
 _Tables = Annotated[
     list[str], typer.Argument(metavar="TABLE...", help="Labels, tables, logs or folders of logs.")
 ]
@@ -43,19 +44,19 @@ def fit(
 ) -> None:
     """Make a machine file from point-to-point results, and say what they leave open."""
     from hopmark.core.files import replace_file
-    from hopmark.spec.machine import FITTED, Machine
+    from hopmark.spec.machine import Machine
     from hopmark.spec.topology import topology_spec
     from hopmark.twin.evidence import evidence
     from hopmark.twin.fit import Twin
 
-    if output and output.exists() and FITTED.encode() not in output.read_bytes():
+    if output and output.exists() and _TITLE.encode() not in output.read_bytes():
         raise InputError("this is no fitted machine, and would be replaced. Name another.", output)
     rows, site = _measurements(tables, within_node, variant, target, study, results)
     shape = _topology(topology) if topology else site.get("topology")
     shape = shape or {"kind": "crossbar", "ports": 64}
     origin = ", ".join(Path(name).name for name in tables)
-    twin = Twin(evidence(rows), topology_spec(shape).built, origin)
-    machine = {"title": f"A twin, fitted to {origin}", "topology": shape | {"source": "assumed"}}
+    twin = Twin(evidence(rows), topology_spec(shape).built)
+    machine = {"title": f"{_TITLE} {origin}", "topology": shape | {"source": "assumed"}}
     machine |= twin.machine(ranks_per_node or site.get("ranks_per_node"))
     Machine.model_validate(machine)
     if output:
@@ -137,7 +138,7 @@ def _measurements(
 
     stored = Results(options.request(results=results).results)
     rows = pd.concat([load(name, stored, target, study).rows for name in tables], ignore_index=True)
-    rows = as_ours(rows[rows["target"].fillna("") != (but or None)], within_node)
+    rows = as_ours(rows[~rows["target"].isin([but])], within_node)
     rows = rows[rows["variant"] == variant] if variant else rows
     for axis in ("target", "variant"):
         if len(names := sorted(rows[axis].dropna().unique())) > 1:

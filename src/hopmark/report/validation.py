@@ -10,7 +10,7 @@ from hopmark.report.annex import Annexes
 from hopmark.report.catalogue import VALIDATION
 from hopmark.report.chart import curve_plot
 from hopmark.report.curves import curves
-from hopmark.report.document import Chapter, Paper, Span, TableBlock, plain
+from hopmark.report.document import Block, Chapter, Paper, Span, TableBlock, plain
 from hopmark.report.platform import platform
 from hopmark.report.render import write_report
 from hopmark.spec.machine import Machine
@@ -20,7 +20,7 @@ from hopmark.table.table import Table
 from hopmark.twin.validate import errors
 
 _CAUTION = (
-    "An error is the twin's median over the measured one, less one. On the points that the twin was "
+    "An error is the twin's median over the measured one, less one. On points that the twin was "
     "fitted to, a small error shows only that the fit was right; the others are predictions."
 )
 
@@ -36,7 +36,7 @@ def write_validation(points: pd.DataFrame, twin: Table, reports: Path) -> Path:
         for name, row in errors(points).iterrows()
     ]
     header = ["Benchmark", "Points", "Median", "Largest"]
-    blocks = [
+    blocks: list[Block] = [
         plain(_CAUTION),
         TableBlock(next(annexes.tables), "Absolute errors.", header, rows, [0]),
     ]

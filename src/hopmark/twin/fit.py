@@ -11,33 +11,27 @@ from hopmark.spec.machine import ASSUMED, FITTED, Protocol, peak_rate
 from hopmark.topology.graph import Topology
 from hopmark.twin.pieces import Array, Line, largest_jump, pieces
 
+_MEASURED = f"{FITTED}measurements"
 _LEAST_SIZES = 3
 _EAGER_LIMITS = (256, 2**20)
 _USUAL_EAGER_LIMIT = 16 * 2**10
 _USUAL_HOP_S = 1e-7
 _LONG_BYTES = 2**16
 _A_REAL_LOSS = 0.9
+_PLACES = {"within_node": "within a node", "between_nodes": "between nodes"}
 
 
 class Twin:
     """`points` come from `evidence`."""
 
-    def __init__(self, points: pd.DataFrame, topology: Topology, origin: str) -> None:
-        self._points, self._topology, self._source = points, topology, f"{FITTED}{origin}"
+    def __init__(self, points: pd.DataFrame, topology: Topology) -> None:
+        self._points, self._topology = points, topology
         self.undetermined: dict[str, str] = {}
         """By key of the machine file: what would determine it."""
         single = points[(points["pair_count"] == 1) & points["paths"].isna()]
-        between = single[~single["within"]]
+        self._between = between = single[~single["within"]]
         self._hop_s = _hop_latency(between)
-        first, *others = topology.routers_of
-        self._near = (
-            int(between["hops"].min())
-            if between["hops"].notna().any()
-            else (topology.hops(first, others[0]) or 0)
-            if others
-            else 0
-        )
-        self._far = between[between["hops"] > self._near]
+        self._near = _nearest_hops(between, topology)
         nearest = between[between["hops"].isna() | (between["hops"] == self._near)]
         self._lines = {
             "within_node": self._fit("within_node", single[single["within"]], 0),
@@ -45,16 +39,14 @@ class Twin:
         }
         if not any(self._lines.values()):
             raise UndecidedError(
-                f"a twin needs ping-pong times at {_LEAST_SIZES} sizes or more: the study pingpong, "
-                "osu_latency, IMB's PingPong or NetPIPE. There are none."
+                f"a twin needs ping-pong times at {_LEAST_SIZES} sizes or more, from the study "
+                "pingpong, osu_latency, IMB's PingPong or NetPIPE. There are none."
             )
 
     def _fit(self, key: str, points: pd.DataFrame, hops_s: float) -> dict[int, list[Line]]:
         lone = _curve(points, "latency")
         if len(lone) < _LEAST_SIZES:
-            self.undetermined[f"mpi.{key}"] = (
-                f"ping-pong times {key.replace('_node', ' a node' if 'within' in key else ' node')}"
-            )
+            self.undetermined[f"mpi.{key}"] = f"ping-pong times {_PLACES[key]}"
             return {}
         sizes = lone.index.to_numpy(dtype=float)
         lone_s = np.maximum(lone.to_numpy() - hops_s, lone.to_numpy() / 10)
@@ -79,7 +71,7 @@ class Twin:
     def _given(self, key: str, value: object, wanted: str = "") -> dict[str, Any]:
         """With `wanted`, the data did not determine it."""
         if not wanted:
-            return {"value": value, "source": self._source}
+            return {"value": value, "source": _MEASURED}
         self.undetermined[key] = wanted
         return {"value": value, "source": ASSUMED, "note": f"To fit it, add {wanted}."}
 
@@ -100,7 +92,7 @@ class Twin:
 
         def of_place(key: str, value: object) -> dict[str, Any]:
             if self._lines[key]:
-                return {"value": value, "source": self._source}
+                return {"value": value, "source": _MEASURED}
             return {"value": value, "source": ASSUMED, "note": "As in the other place."}
 
         return {
@@ -127,7 +119,7 @@ class Twin:
                 "latency": of_place("between_nodes", _time(least_s[1])),
                 "overhead": {
                     "value": "0 us",
-                    "source": self._source,
+                    "source": _MEASURED,
                     "note": "The protocols have it.",
                 },
                 "eager_limit": self._given(
@@ -141,31 +133,20 @@ class Twin:
         }
 
     def _network(self, injection: float) -> dict[str, Any]:
-        classes = self._topology.link_classes
-        wanted = (
-            ""
-            if self._hop_s is not None or not classes
-            else "ping-pong times at several hop counts"
-        )
-        hop_s = (
-            _USUAL_HOP_S * (self._near == 0) * bool(classes) if self._hop_s is None else self._hop_s
-        )
-        far = self._far[self._far["benchmark"] == "bandwidth"].groupby("hops")["median"].max()
-        near = self._points.loc[
-            (self._points["hops"] == self._near) & (self._points["benchmark"] == "bandwidth"),
-            "median",
-        ].max()
-        narrow = len(far) > 0 and far.min() < _A_REAL_LOSS * near
-        rate, of_links = (
-            (far.min(), "")
-            if narrow
-            else (injection, "a figure by hand; one pair does not fill these links")
-        )
+        if not (classes := self._topology.link_classes):
+            return {"hop_latency": "0 us"}
+        wanted = "ping-pong times at several hop counts" * (self._hop_s is None)
+        # What the nearest pair's hops cost is in its protocols already.
+        hop_s = _USUAL_HOP_S * (self._near == 0) if self._hop_s is None else self._hop_s
+        rates = self._between[self._between["benchmark"] == "bandwidth"]
+        by_hops = rates.groupby("hops")["median"].max()
+        narrow = len(by_hops) > 1 and by_hops.iloc[1:].min() < _A_REAL_LOSS * by_hops.iloc[0]
+        rate = _rate(by_hops.min() if narrow else injection)
+        by_hand = "a figure by hand; one pair does not fill these links" * (not narrow)
         return {
             "hop_latency": self._given("network.hop_latency", _time(hop_s), wanted),
             "links": {
-                name: {"rate": self._given(f"network.links.{name}.rate", _rate(rate), of_links)}
-                for name in classes
+                c: {"rate": self._given(f"network.links.{c}.rate", rate, by_hand)} for c in classes
             },
         }
 
@@ -202,6 +183,14 @@ def _curve(points: pd.DataFrame, benchmark: str) -> "pd.Series[float]":
 def _resampled(times: Array, sizes: Array, wanted: Array) -> Array:
     """Beyond the last size, its rate holds."""
     return np.asarray(np.interp(wanted, sizes, times) * np.maximum(wanted / sizes[-1], 1))
+
+
+def _nearest_hops(between: pd.DataFrame, topology: Topology) -> int:
+    """A log is taken to be of the machine's first two nodes."""
+    if between["hops"].notna().any():
+        return int(between["hops"].min())
+    nodes = list(topology.routers_of)
+    return topology.hops(nodes[0], nodes[:2][-1]) or 0
 
 
 def _hop_latency(between: pd.DataFrame) -> float | None:

@@ -28,13 +28,15 @@ class Line(NamedTuple):
 
 
 def pieces(sizes: Array, curves: list[Array]) -> dict[int, list[Line]]:
-    """A line for each curve, by the size from which it holds. Sizes rise; the curves share breaks."""
+    """A line for each curve, by the size from which it holds. The curves share their breaks."""
     kept = np.unique(np.linspace(0, len(sizes) - 1, _MOST_SIZES).round().astype(int))
     sizes, curves = sizes[kept], [times[kept] for times in curves]
 
     @cache
     def best_from(first: int) -> tuple[float, dict[int, list[Line]]]:
-        options = [(0.0, {})] if first == len(sizes) else []
+        options: list[tuple[float, dict[int, list[Line]]]] = (
+            [(0.0, {})] if first == len(sizes) else []
+        )
         for end in range(first + 1, len(sizes) + 1):
             fits = [_line(sizes, times, first, end) for times in curves]
             cost, rest = best_from(end)
