@@ -204,3 +204,8 @@ claims:
     role: calibration
     checks:
       - {what: "From 16 KiB, X1's rate over the nearest peer's", number: over_peers, above: 100%, by: 5%}
+
+references:
+  dunigan2005: >-
+    Dunigan, Vetter, White and Worley. Performance evaluation of the Cray X1 distributed shared
+    memory architecture. IEEE Micro 25(1), 2005.

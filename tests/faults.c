@@ -1,5 +1,6 @@
 /* Preloaded into real MPI ranks to make them misbehave. The file $FAULT_FILE holds a fault and the
- * message size that it strikes: "hang 64", "crash 64", "corrupt 64", "delay 64"; or "coarse 0". */
+ * message size that it strikes: "hang 64", "crash 64", "corrupt 64", "delay 64"; or "coarse 0".
+ * "short 25" drops the last of 25 doubles. */
 #include <math.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -35,6 +36,7 @@ int MPI_Send(const void *data, int count, MPI_Datatype type, int to, int tag, MP
 
 int MPI_Isend(const void *data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
               MPI_Request *request) {
+    count -= type == MPI_DOUBLE && count == size_bytes && !strcmp(fault, "short");
     return PMPI_Isend(data, count - strikes("corrupt", count, type), type, to, tag, comm, request);
 }
 

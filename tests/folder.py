@@ -1,6 +1,7 @@
 """A user's study folder, for tests to work in."""
 
 import io
+import os
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import time
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 from hopmark import load_table
 from hopmark.core.workspace import BUNDLED, Workspace
@@ -20,6 +22,10 @@ from hopmark.store.records import Record
 from hopmark.store.results import Results
 
 BIN = Path(sys.executable).parent
+SAMPLES = Path(os.environ.get("HOPMARK_SAMPLES", BUNDLED.parent / "shared/samples"))
+needs_samples = pytest.mark.skipif(
+    not SAMPLES.is_dir(), reason="no folder of real samples; set HOPMARK_SAMPLES"
+)
 
 
 class Folder:

@@ -10,12 +10,11 @@ import pytest
 from pytest import approx
 from ruamel.yaml import YAML
 
-from folder import value
+from folder import SAMPLES, needs_samples, value
 from hopmark.core.workspace import BUNDLED
 from logs import read
 
 pytestmark = pytest.mark.usefixtures("folder")
-SAMPLES = Path(os.environ.get("HOPMARK_SAMPLES", BUNDLED.parent / "shared/samples"))
 
 FACTORS = {"us": 1e-6, "t[usec]": 1e-6, "MB/s": 1e6, "Mbytes/sec": 1e6, "GB/s": 1e9}
 FACTORS |= {"Messages/s": 1, "Gflops/seconds": 1e9}
@@ -55,7 +54,7 @@ def obtained(table, text, benchmark, key, column):
     return value(table, metric, **where)
 
 
-@pytest.mark.skipif(not SAMPLES.is_dir(), reason="no folder of real samples; set HOPMARK_SAMPLES")
+@needs_samples
 def test_real_sites_logs_read_as_expected():
     rows = [line.split("\t") for line in (SAMPLES / "EXPECTED.tsv").read_text().splitlines()[1:]]
     rows = [row for row in rows if row[1] != "topology"]

@@ -1,9 +1,14 @@
 """A real Slurm of four nodes on two leaf switches; see scripts/slurm-cluster.sh."""
 
 import os
+import re
+import signal
 import subprocess
+from datetime import datetime, timedelta
 from pathlib import Path
 
+import pandas as pd
+import psutil
 import pytest
 
 from folder import BIN, wait_until
@@ -15,6 +20,17 @@ pytestmark = [
 ]
 
 LEAF = {"n1": 1, "n2": 1, "n3": 2, "n4": 2}
+MPI_ON_LOOPBACK = [
+    *(
+        f"OMPI_MCA_{name}"
+        for name in ("btl=self,tcp", "btl_tcp_if_include=lo", "oob_tcp_if_include=lo")
+    ),
+    *(
+        "OMPI_MCA_mpi_yield_when_idle=1",
+        "OMPI_ALLOW_RUN_AS_ROOT=1",
+        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
+    ),
+]
 STUDY = """
     launches: {launches}
     budget: 1 ms
@@ -138,3 +154,78 @@ def test_killing_the_workflow_cancels_its_job(engineer, cluster, builds):
         workflow.kill()
         wait_until(lambda: not cluster.run("squeue", "--noheader"))
     assert len(engineer.record_files()) < 500
+
+
+def placed(said, key):
+    """From the lines of cart.c: the node of each rank, by one of its numbers."""
+    found = [re.search(rf"{key} (\d+).* on (\w+)", line) for line in said.splitlines()]
+    return [node for _, node in sorted(match.groups() for match in found if match)]
+
+
+def test_a_mapping_places_ranks_under_srun_mpirun_and_the_preloaded_library(built, cluster):
+    subprocess.run(["mpicc", Path(__file__).with_name("cart.c"), "-o", "cart"], check=True)
+    built.write("m.txt", "0 7 9\n1 6 9\n2 5 9\n3 4 9\n0 3 1\n1 2 1\n")
+    job = ["salloc", "--quiet", "--nodes=4", "--exclusive", "env", *MPI_ON_LOOPBACK]
+    cluster.run(
+        *job,
+        "hopmark",
+        "map",
+        "--topology=scontrol",
+        "--matrix=m.txt",
+        "--ranks-per-node=2",
+        "--output=.",
+    )
+    hosts = Path("hostfile").read_text().split()
+    assert (hosts == hosts[::-1], LEAF[hosts[0]] == LEAF[hosts[3]]) == (True, True)
+
+    srun = ["srun", "--mpi=pmix", "--ntasks=8"]
+    by_hostfile = cluster.run(
+        *job, "SLURM_HOSTFILE=hostfile", *srun, "--distribution=arbitrary", "./cart"
+    )
+    assert placed(by_hostfile, "rank") == hosts
+    mpirun = ["mpirun", "--use-hwthread-cpus", "-n", "8", "--rankfile", "rankfile"]
+    assert placed(cluster.run(*job, *mpirun, "./cart"), "rank") == hosts
+
+    library = built.hopmark("reorder-library").stdout.strip()
+    preloaded = [*job, *srun, "env", f"LD_PRELOAD={Path(library).relative_to(built.root)}"]
+    said = cluster.run(*preloaded, "HOPMARK_MAP=hostfile", "./cart")
+    assert (placed(said, "reordered"), placed(said, "kept")) == (hosts, sorted(hosts))
+    said = cluster.run(*preloaded, "HOPMARK_MAP=m.txt", "./cart")
+    assert (placed(said, "reordered"), "were not reordered" in said) == (sorted(hosts), True)
+
+
+def test_a_scan_names_a_stopped_rank_and_a_drained_node_and_finishes_the_rest(
+    engineer, cluster, builds
+):
+    study = ("config/studies/linkscan.yaml",) * 2
+    engineer.with_builds(builds).edited_copy(
+        *study, ("launches: 1", "launches: 1\ntimeout: 8 s\nbudget: 300 ms")
+    )
+    cluster.run("scontrol", "update", "NodeName=n4", "State=DRAIN", "Reason=bad cable")
+    try:
+        run = ["hopmark", "run", "--target", "loopback", "--study", "linkscan"]
+        deadline = datetime.now() + timedelta(minutes=3)
+        with cluster.start(*run, "--deadline", deadline.isoformat()) as workflow:
+            wait_until(lambda: ranks_on("n2", engineer))
+            ranks_on("n2", engineer)[0].send_signal(signal.SIGSTOP)
+            said, _ = workflow.communicate(timeout=300)
+    finally:
+        cluster.run("scontrol", "update", "NodeName=n4", "State=RESUME")
+    assert workflow.returncode == 1, said
+    assert "node n2: hung, and did not answer" in said
+    assert "node n4: drained in Slurm (bad cable)" in said
+    assert "deadline left no time" not in said
+    assert (engineer.results.reports / "linkscan/exclude.txt").read_text() == "n[2,4]\n"
+    nodes = pd.read_csv(engineer.results.reports / "linkscan/nodes.csv").set_index("node")
+    assert (nodes.loc[["n1", "n3"], "pairs_measured"] > 0).all()
+    assert not ranks_on("n2", engineer)
+
+
+def ranks_on(node, folder):
+    """Those that the run in this folder started."""
+    return [
+        process
+        for process in psutil.process_iter(["exe", "environ"])
+        if (process.info["exe"] or "").startswith(str(folder.root))
+        and (process.info["environ"] or {}).get("SLURMD_NODENAME") == node
+    ]

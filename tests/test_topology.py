@@ -1,5 +1,4 @@
 import json
-import os
 import re
 from pathlib import Path
 
@@ -9,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csgraph
 
+from folder import SAMPLES, needs_samples
 from hopmark import InputError
-from hopmark.core.workspace import BUNDLED
 from hopmark.topology import formats, hostlist, switched
 from hopmark.topology.allocation import Allocation
 from hopmark.topology.formats.lines import Hints
@@ -150,10 +149,7 @@ def test_the_command_describes_counts_and_admits_what_it_cannot_know(folder):
     folder.hopmark("topology", file, "--hops", "n01", "n99", status=2)
 
 
-SAMPLES = Path(os.environ.get("HOPMARK_SAMPLES", BUNDLED.parent / "shared/samples"))
-
-
-@pytest.mark.skipif(not SAMPLES.is_dir(), reason="no folder of real samples; set HOPMARK_SAMPLES")
+@needs_samples
 def test_real_sites_files_read_as_expected(folder):
     described = {
         f"topology/{path.name}": json.loads(folder.hopmark("topology", path, "--json").stdout)

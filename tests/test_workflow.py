@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import time
+from datetime import datetime, timedelta
 
 import pandas as pd
 import psutil
@@ -34,7 +35,12 @@ def dates(folder):
 
 
 @pytest.mark.real
-def test_the_default_run_measures_both_targets_and_a_second_one_nothing(folder):
+def test_a_run_measures_both_kinds_of_target_and_a_second_one_nothing(folder):
+    runs = "runs: [{study: pingpong, target: localhost}, {study: hops, target: gemini}]"
+    folder.write("config/config.yaml", runs)
+    folder.edited_copy(
+        *["config/studies/pingpong.yaml"] * 2, ("check: true", "check: true\nlaunches: 2")
+    )
     done = folder.command(*SNAKEMAKE)
     assert done.stdout.splitlines()[-1] == "results/reports/index.html"
     assert "launches in" in done.stderr
@@ -57,10 +63,8 @@ def test_the_default_run_measures_both_targets_and_a_second_one_nothing(folder):
     }
     assert len(pd.read_parquet(folder.results.table)) == len(table)
     claims = pd.read_csv(folder.results.reports / "gemini/claims.csv").set_index("id")
-    assert claims["verdict"].to_dict() == dict.fromkeys(["G1", "G2", "G3", "G4"], "holds")
-    assert set(claims["role"]) == {"calibration"}
-    for page in folder.results.reports.glob("*/index.html"):
-        assert "ot measured" not in page.read_text()
+    assert list(claims["verdict"]) == ["holds"] * 4 + ["not run"] * 9
+    assert "ot measured" not in (folder.results.reports / "pingpong/index.html").read_text()
 
     # No real launch overlaps another launch, real or simulated.
     spans = sorted((r.started, r.finished, r.target.simulated) for r in folder.records())
@@ -69,7 +73,7 @@ def test_the_default_run_measures_both_targets_and_a_second_one_nothing(folder):
 
     records, rendered = folder.record_files(), dates(folder)
     again = folder.command(*SNAKEMAKE)
-    assert "30 reused" in again.stderr
+    assert "6 reused" in again.stderr
     assert (folder.record_files(), dates(folder)) == (records, rendered)
 
 
@@ -112,7 +116,7 @@ def test_a_new_label_measures_again_and_is_kept_as_typed(built):
 
 def test_a_dry_run_stores_nothing(folder):
     done = folder.command(*SNAKEMAKE, "--dry-run")
-    assert "2-on-gemini" in done.stdout + done.stderr
+    assert "-on-gemini" in done.stdout + done.stderr
     assert not folder.results.root.exists()
 
 
@@ -159,7 +163,7 @@ def is_gone(process):
 @pytest.mark.real
 @pytest.mark.parametrize("victims", ["the workflow", "its process group", "every process"])
 def test_after_kill_9_the_next_run_finishes_the_rest(built, victims):
-    launches = 12
+    launches = 8
     built.study(
         f"launches: {launches}\nbudget: 50 ms\nsweeps: [{{benchmark: latency, size: [8, 64]}}]"
     )
@@ -186,3 +190,24 @@ def test_after_kill_9_the_next_run_finishes_the_rest(built, victims):
     table = built.export()
     assert set(table["status"]) == {"ok"}
     assert len(table) == launches * 2 * 3
+
+
+@pytest.mark.real
+def test_a_deadline_puts_essential_sweeps_first_and_says_what_was_left_out(built):
+    built.study("""
+        launches: 1
+        sweeps:
+          - {benchmark: bandwidth, size: [8, 64], budget: 5 min}
+          - {benchmark: latency, size: 8, essential: true}
+    """)
+    deadline = datetime.now() + timedelta(seconds=24)
+    done = built.hopmark("run", "--study", "mine", "--deadline", deadline.isoformat(), status=1)
+    assert "missing: bandwidth, 2 points: left out to end by the deadline" in done.stderr
+    assert built.export().groupby("benchmark")["status"].first().to_dict() == {
+        "bandwidth": "missing",
+        "latency": "ok",
+    }
+    assert (
+        "left out to end by the deadline" in (built.results.reports / "mine/index.html").read_text()
+    )
+    assert max(record.finished for record in built.records()) < deadline.astimezone()

@@ -1,0 +1,178 @@
+"""The link scan: its search on generated rates, and the whole of it in the simulator."""
+
+import itertools
+import random
+from collections import Counter
+
+import pandas as pd
+import pytest
+
+from hopmark import InputError
+from hopmark.scan.routes import Part, Routes
+from hopmark.scan.scanner import Scanner
+from hopmark.scan.schedule import Schedule, all_pairs
+from hopmark.topology import switched
+from hopmark.topology.torus import Torus
+
+TREE = switched.fat_tree(2, 4, 4, 2, 8, [])
+SHAPES = [TREE, switched.dragonfly(4, 4, 4, []), Torus({"x": 4, "y": 4, "z": 4}, 1, True)]
+MACHINE = """
+    title: Sixteen nodes with two NICs each
+    topology: {{kind: fat-tree, leaves: 4, spines: 4, nodes_per_leaf: 4}}
+    node: {{cores: 2, nics: 2, injection_rate: 24 GB/s, memory_rate: 40 GB/s, memory_latency: 0.4 us}}
+    mpi: {{latency: 1.1 us, overhead: 0.1 us, eager_limit: 16 KiB}}
+    network: {{hop_latency: 0.2 us, links: {{spine: {{rate: {rate}}}}}}}
+    noise: {{pair: 2%}}
+    {more}
+"""
+
+
+def scanned(topology, slow, known=True, most_for_all_pairs=0):
+    """Pairs share a link fairly, and a slow part halves the rate of any that crosses it."""
+    true, noise = Routes(topology, 0, known=True), random.Random(1)
+
+    def measure(rounds):
+        for pairs in rounds:
+            load = Counter(
+                part for pair in pairs for part in true.of(pair).parts if part.kind == "link"
+            )
+            yield {
+                pair: noise.gauss(1, 0.03)
+                / max(
+                    load[part] * (1 + (part in slow)) or 1 + (part in slow)
+                    for part in true.of(pair).parts
+                )
+                for pair in pairs
+            }
+
+    nodes = list(topology.routers_of)
+    scanner = Scanner(nodes, Routes(topology, 0, known), most_for_all_pairs)
+    return scanner.run(lambda rounds: list(measure(rounds)))[0]
+
+
+@pytest.mark.parametrize("count", [2, 7, 8])
+def test_all_pairs_take_about_as_many_rounds_as_there_are_nodes(count):
+    nodes = [f"n{n}" for n in range(count)]
+    rounds = all_pairs(nodes)
+    assert sorted(pair for pairs in rounds for pair in pairs) == list(
+        itertools.combinations(nodes, 2)
+    )
+    assert len(rounds) <= count
+    assert all(len({node for pair in pairs for node in pair}) == 2 * len(pairs) for pairs in rounds)
+
+
+@pytest.mark.parametrize("topology", SHAPES)
+def test_a_healthy_fabric_is_covered_in_few_rounds_and_nothing_is_named(topology):
+    scan = scanned(topology, set())
+    assert (scan.findings, scan.links_covered) == ([], scan.links)
+    assert min(node.judged for node in scan.nodes) >= 2
+    assert len(Schedule(list(topology.routers_of), Routes(topology, 0, True), 0).rounds) < 40
+
+
+@pytest.mark.parametrize("topology", SHAPES)
+@pytest.mark.parametrize("kind", ["NIC", "link", "switch"])
+def test_one_slow_part_is_named_and_nothing_else(topology, kind):
+    parts = Schedule(list(topology.routers_of), Routes(topology, 0, True), 0).crossing
+    for slow in random.Random(2).sample(sorted(p for p in parts if p.kind == kind), 3):
+        (finding,) = scanned(topology, {slow}, most_for_all_pairs=64 * (kind == "NIC")).findings
+        assert (finding.parts, finding.confirmed) == ([slow], True)
+        assert finding.share == pytest.approx(0.5, abs=0.06)
+
+
+def test_several_faults_are_told_apart():
+    slow = {Part("NIC", "nid00003"), Part("NIC", "nid00040"), Part("link", "leaf0.2 to spine0.1")}
+    assert {tuple(f.parts) for f in scanned(TREE, slow).findings} == {(part,) for part in slow}
+
+
+def test_one_slow_node_of_four_is_named_with_no_topology():
+    nodes = [f"nid0000{n}" for n in range(4)]
+    routes = Routes(None, 0, known=False)
+    noise = random.Random(1)
+    scan, _ = Scanner(nodes, routes, 8).run(
+        lambda rounds: [
+            {p: noise.gauss(1, 0.01) / (1 + (nodes[2] in p)) for p in r} for r in rounds
+        ]
+    )
+    assert [finding.nodes for finding in scan.findings] == [[nodes[2]]]
+
+
+def test_where_routes_are_unknown_it_says_that_it_cannot_tell_which_link():
+    findings = scanned(TREE, {Part("link", "leaf0.2 to spine0.1")}, known=False).findings
+    assert findings[0].parts == [("links of", "leaf0.2")]
+    assert "cannot tell which link" in findings[0].in_words()
+    assert not [node for finding in findings for node in finding.nodes]
+
+
+def test_links_that_only_ever_carry_the_same_pairs_are_named_together():
+    leaves = {f"leaf{n}": [f"n{n}{i}" for i in range(4)] for n in range(5)}
+    links = [(f"up{n}", f"leaf{n}", "link") for n in range(5)] + [
+        ("top", f"up{n}", "link") for n in range(5)
+    ]
+    (finding,) = scanned(
+        switched.Switched("tree", leaves, links), {Part("link", "leaf4 to up4")}
+    ).findings
+    assert [name for _, name in finding.parts] == ["leaf4 to up4", "up4 to top", "up4"]
+    assert "cannot tell these apart" in finding.in_words()
+
+
+def test_a_simulated_scan_names_the_faults_and_fails_the_run(built):
+    faults = (
+        "faults: [{node: nid00005, nic: 1, share: 50%}, {link: [leaf0.3, spine0.2], share: 50%}]"
+    )
+    built.write("simulators/machines/m.yaml", MACHINE.format(rate="24 GB/s", more=faults))
+    said = built.hopmark("run", "--target", "m", "--study", "linkscan", status=1).stderr
+    assert "NIC 1 of nid00005: slow" in said
+    assert said.count("link leaf0.3 to spine0.2: slow") == 1
+    report = built.results.reports / "linkscan"
+    nodes = pd.read_csv(report / "nodes.csv").set_index("node")
+    assert nodes["verdict"].value_counts().to_dict() == {"pass": 15, "fail": 1}
+    assert (report / "exclude.txt").read_text() == "nid00005\n"
+    assert (report / "figures/heat-map-2.png").exists()
+
+    again = built.measure("m", "linkscan", nodes=f"@{report / 'retest.txt'}", label="again")
+    assert len(again["hosts"].iloc[0].split()) < 16
+    named = [
+        f.nodes
+        for r in built.records()
+        if r.label == "again"
+        for x in r.results
+        for f in x.scan.findings
+    ]
+    assert ["nid00005"] in named
+
+
+def test_with_every_link_slow_nothing_stands_out_and_a_limit_fails_the_gate(
+    built, tmp_path, monkeypatch
+):
+    limits = "limits: [{benchmark: linkscan, metric: route_bandwidth, at_least: 20 GB/s}]"
+    built.write("simulators/machines/m.yaml", MACHINE.format(rate="12 GB/s", more=limits))
+    built.hopmark("init", ".")
+    monkeypatch.setenv("HOME", str(tmp_path))  # ReFrame writes there
+    said = built.command(
+        "reframe", "-c", "reframe/", "-r", "-S", "target=m", "-S", "study=linkscan", status=1
+    ).stdout
+    assert "limit not met: linkscan route_bandwidth: at least 20 GB/s" in said
+    assert "performance error" in said
+    page = (built.results.reports / "linkscan/index.html").read_text()
+    assert ("Nothing stands out" in page, "not met" in page) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("more", "cause"),
+    [
+        ("faults: [{node: nid0005, share: 50%}]", "Did you mean 'nid00"),
+        ("faults: [{node: nid00005, nic: 2, share: 50%}]", "numbered up to 1"),
+        ("faults: [{link: [leaf0.0, leaf0.1], share: 50%}]", "no link joins"),
+        ("limits: [{benchmark: linkscan, metric: bandwidth, at_least: 23}]", "no time or rate"),
+        ("limits: [{benchmark: linkscan, metric: bandwidth, at_most: 2 us}]", "is in B/s"),
+        ("limits: [{benchmark: latency, metric: tme, at_most: 2 us}]", "Did you mean 'time'"),
+        (
+            "limits: [{benchmark: latency, metric: time, where: {hop: 2}, at_most: 2 us}]",
+            "Did you mean 'hops'",
+        ),
+    ],
+)
+def test_a_slip_in_a_fault_or_a_limit_names_its_line_and_cause(folder, more, cause):
+    folder.write("simulators/machines/m.yaml", MACHINE.format(rate="24 GB/s", more=more))
+    with pytest.raises(InputError, match=f"m.yaml:7: .*{cause}"):
+        folder.plan("m", "linkscan")
