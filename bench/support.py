@@ -1,14 +1,30 @@
 """What the benches share."""
 
+import json
+import os
 import subprocess
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import pandas as pd
 
 from hopmark.analysis.summary import median_interval
-from hopmark.core.workspace import HOPMARK
+from hopmark.build.builder import build, is_built
+from hopmark.core.files import digest, replace_file
+from hopmark.core.workspace import BUNDLED, HOPMARK, MACHINES, Workspace
+from hopmark.plan.jobs import pack
+from hopmark.plan.planner import make_plans
+from hopmark.run.runner import Runner
+from hopmark.spec.config import Request
+from hopmark.spec.target import Target
+from hopmark.store.results import Results
+from hopmark.table.table import gather
+
+SAMPLES = Path(os.environ.get("HOPMARK_SAMPLES", BUNDLED.parent / "shared/samples")).absolute()
+"""A folder of real sites' files, which some benches use if it is there."""
 
 
 class Finding(NamedTuple):
@@ -34,5 +50,35 @@ def interval(values: Sequence[float]) -> tuple[float, float, float]:
     return ordered[dropped], median(ordered), ordered[-1 - dropped]
 
 
-def hopmark(folder: Path, *arguments: str) -> None:
-    subprocess.run([*HOPMARK, *arguments], cwd=folder, check=True, capture_output=True)
+def hopmark(folder: Path, *arguments: str) -> str:
+    command = [*HOPMARK, *arguments]
+    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+def measure(folder: Path, target: str, study: str, **settings: str) -> pd.DataFrame:
+    """By the runner alone. `study` is a name, or the text of one."""
+    if ":" in study:
+        path = folder / f"study-{digest(study)}.yaml"
+        replace_file(path, study)
+        study = str(path)
+    (plan,) = make_plans(Request(Workspace(folder), {"target": target, "study": study, **settings}))
+    results = Results(folder / "results")
+    results.save_plan(plan)
+    if not is_built(results, plan.parts[0].build):
+        build(results, Target.thaw(plan.target).definition)
+    for job in pack([plan], results):
+        Runner(plan, results, "bench", lambda _: None).run(job.parts)
+    rows = gather(results, [plan.id]).rows
+    assert set(rows["status"]) <= {"ok", "not run"}, rows["reason"].dropna().unique()
+    return rows
+
+
+def write_machine(folder: Path, name: str, machine: dict[str, Any]) -> str:
+    """JSON is YAML too."""
+    path = folder / f"{name}.yaml"
+    path.write_text(json.dumps(machine))
+    return str(path)
+
+
+def bundled_machine(name: str) -> dict[str, Any]:
+    return Target.read(BUNDLED / MACHINES / f"{name}.yaml").freeze().definition

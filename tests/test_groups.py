@@ -1,5 +1,7 @@
 """Groups of ranks: where they are placed, and the collectives and halos that they run."""
 
+from itertools import pairwise
+
 import pytest
 from pytest import approx
 
@@ -64,14 +66,14 @@ def test_the_zigzag_fills_a_brick_and_never_jumps_within_it(gemini):
     assert {gemini.grid.place_of[node] for node in brick} == {
         (x, y, z) for x in range(4) for y in range(4) for z in range(8)
     }
-    assert {gemini.topology.hops(a, b) for a, b in zip(brick, brick[1:], strict=False)} == {0, 1}
+    assert {gemini.topology.hops(a, b) for a, b in pairwise(brick)} == {0, 1}
 
 
 @pytest.mark.parametrize(("nodes", "count"), [(6000, 512), (100, 90), (64, 64)])
 def test_a_fragmented_allocation_is_runs_with_gaps_and_follows_its_seed(nodes, count):
     chosen = fragments(range(nodes), count, seed=1)
     assert (len(set(chosen)), chosen) == (count, sorted(fragments(range(nodes), count, seed=1)))
-    assert max(b - a for a, b in zip(chosen, chosen[1:], strict=False)) <= 121
+    assert max(b - a for a, b in pairwise(chosen)) <= 121
     assert (chosen != fragments(range(nodes), count, seed=2)) == (nodes > count)
 
 
@@ -111,9 +113,15 @@ EVERY_LOOP = """
     budget: 0 ms
     min_samples: 1
     sweeps:
-      - {benchmark: [alltoall, allgather, allreduce], size: [8, 20 KiB], groups: {ranks: 3, per_node: 3}}
+      - benchmark: [alltoall, allgather, allreduce]
+        size: [8, 20 KiB]
+        groups: {ranks: 3, per_node: 3}
       - {benchmark: halo, edge: 5, groups: {grid: [3x1, 2x1x2], per_node: 4, allocation: %s}}
-      - {benchmark: congestion, size: 8, victim: [ring, allreduce], load: incast, groups: {ranks: 4, per_node: 4}}
+      - benchmark: congestion
+        size: 8
+        victim: [ring, allreduce]
+        load: incast
+        groups: {ranks: 4, per_node: 4}
 """
 
 
@@ -135,9 +143,11 @@ def test_real_collectives_and_halos_deliver_their_data(built):
 @pytest.mark.real
 def test_a_halo_that_loses_one_value_fails_its_check(built, fault):
     fault.write_text("short 25")
-    built.study(
-        "check: true\nlaunches: 1\nsweeps: [{benchmark: halo, edge: [5, 6], groups: {grid: 2x1x1, per_node: 2}}]"
-    )
+    built.study("""
+        check: true
+        launches: 1
+        sweeps: [{benchmark: halo, edge: [5, 6], groups: {grid: 2x1x1, per_node: 2}}]
+    """)
     assert built.measure("faulty").groupby("edge")["status"].first().to_dict() == {
         5: "failed",
         6: "ok",
@@ -170,7 +180,9 @@ def test_packing_costs_by_bytes_and_stride_and_the_papers_arrays_are_never_alloc
 def test_groups_across_switches_meet_a_tapered_trees_links(built):
     built.study("""
         sweeps:
-          - {benchmark: alltoall, size: 1 MiB, groups: {ranks: 48, split: [within-switch, across-switches]}}
+          - benchmark: alltoall
+            size: 1 MiB
+            groups: {ranks: 48, split: [within-switch, across-switches]}
     """)
     thin = built.edited_copy(
         "simulators/machines/fat-tree.yaml", "thin.yaml", ("spines: 16", "spines: 2")
@@ -188,7 +200,8 @@ def test_groups_across_switches_meet_a_tapered_trees_links(built):
 def test_a_load_on_the_network_slows_the_victims(built):
     built.study("""
         min_samples: 20
-        sweeps: [{benchmark: congestion, size: 64 KiB, load: [quiet, alltoall], groups: {grid: 4x2x2}}]
+        sweeps:
+          - {benchmark: congestion, size: 64 KiB, load: [quiet, alltoall], groups: {grid: 4x2x2}}
     """)
     table = built.measure()
     assert value(table, "time_p99", load="alltoall") > 1.2 * value(table, "time_p99", load="quiet")
@@ -198,9 +211,11 @@ def test_fixed_work_quanta_find_the_length_and_share_of_interruptions(built):
     noisy = built.edited_copy(
         GEMINI, "noisy.yaml", ("\nmpi:", "\nnoise: {os: {every: 1 ms, lasts: 50 us}}\nmpi:")
     )
-    built.study(
-        "launches: 1\nmin_samples: 2000\nsweeps: [{benchmark: noise, steps: 10000, groups: {ranks: 2}}]"
-    )
+    built.study("""
+        launches: 1
+        min_samples: 2000
+        sweeps: [{benchmark: noise, steps: 10000, groups: {ranks: 2}}]
+    """)
     table = built.measure(noisy)
     assert value(table, "time_max") - value(table, "time_min") == approx(50e-6)
     assert value(table, "time_mean") / value(table, "time") == approx(1 / 0.95, rel=0.005)

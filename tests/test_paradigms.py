@@ -1,4 +1,4 @@
-"""Each kernel in each paradigm. With `check`, every rank compares its data with a serial formula."""
+"""Each kernel in each paradigm. With `check`, ranks compare their data with a serial formula."""
 
 import shutil
 import subprocess
@@ -84,8 +84,15 @@ def test_a_paradigm_without_a_compiler_is_not_run(built):
 def test_a_paradigm_costs_what_the_machine_file_says_and_shares_the_links(built):
     built.study("""
         sweeps:
-          - {benchmark: remote_latency, paradigm: [shmem, upc], operation: [put, get], size: 8, pairs: {hops: 2}}
-          - {benchmark: remote_bandwidth, paradigm: [mpi, shmem], size: 4 MiB, pairs: {hops: 0, count: [1, 4]}}
+          - benchmark: remote_latency
+            paradigm: [shmem, upc]
+            operation: [put, get]
+            size: 8
+            pairs: {hops: 2}
+          - benchmark: remote_bandwidth
+            paradigm: [mpi, shmem]
+            size: 4 MiB
+            pairs: {hops: 0, count: [1, 4]}
     """)
     table = built.measure("x1")
     for paradigm, overhead_s in (("shmem", 0.5e-6), ("upc", 2e-6)):
@@ -138,7 +145,7 @@ def test_a_machines_variant_runs_only_when_named_and_may_change_its_topology(fol
 )
 def test_a_call_outside_the_supported_subset_fails_clearly(built, tmp_path, statement, said):
     (build,) = built.results.root.glob("builds/smpi-*")
-    source = f"program p\nreal(8), allocatable :: a(:)[:]\nallocate (a(8)[*])\n{statement}\nend program\n"
+    source = f"real(8), allocatable :: a(:)[:]\nallocate (a(8)[*])\n{statement}\nend\n"
     sources = [built.write("p.f90", source), BUNDLED / "simulators/runtimes/coarray.c"]
     flags = [
         "-fcoarray=lib",

@@ -19,7 +19,7 @@ SHAPES = [TREE, switched.dragonfly(4, 4, 4, []), Torus({"x": 4, "y": 4, "z": 4},
 MACHINE = """
     title: Sixteen nodes with two NICs each
     topology: {{kind: fat-tree, leaves: 4, spines: 4, nodes_per_leaf: 4}}
-    node: {{cores: 2, nics: 2, injection_rate: 24 GB/s, memory_rate: 40 GB/s, memory_latency: 0.4 us}}
+    node: {{cores: 2, nics: 2, injection_rate: 24 GB/s, memory_rate: 9 GB/s, memory_latency: 1 us}}
     mpi: {{latency: 1.1 us, overhead: 0.1 us, eager_limit: 16 KiB}}
     network: {{hop_latency: 0.2 us, links: {{spine: {{rate: {rate}}}}}}}
     noise: {{pair: 2%}}

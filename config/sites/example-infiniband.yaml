@@ -24,6 +24,11 @@ binding: cores
 environment:
   UCX_NET_DEVICES: mlx5_0:1
 
+# On nodes with several NICs, the link scan takes each in turn.
+# nics:
+#   - environment: {UCX_NET_DEVICES: "mlx5_0:1"}
+#   - environment: {UCX_NET_DEVICES: "mlx5_1:1"}
+
 # Every sweep runs once for each variant, unless it names some with `variant:`.
 variants:
   rc: {environment: {UCX_TLS: "rc_x,sm,self"}}

@@ -69,7 +69,7 @@ def resolve(placement: Placement, allocation: Allocation, arranged: bool) -> lis
 def _nodes(placement: Placement, allocation: Allocation, count: int) -> list[str]:
     asked = placement.allocation
     if asked and not allocation.chosen_freely:
-        raise UnavailableError("on a real machine, the scheduler chooses the allocation")
+        raise UnavailableError("here the scheduler chooses the nodes, or they are named")
     if asked == "fragmented":
         return fragments(allocation.ordered, count, placement.seed or 0)
     if asked == "zigzag" and not allocation.zigzags:

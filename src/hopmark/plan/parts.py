@@ -42,7 +42,7 @@ class PartMaker:
         self._site = target.definition if isinstance(target.definition, Site) else None
         self._local = bool(self._site and not self._site.slurm)
         self.oversubscribe = oversubscribe and self._local
-        self._only_nodes = sorted(only_nodes)
+        self._only_nodes = only_nodes
         self.variants = list(self._site.variants) if self._site else []
         """Those that a sweep takes unless it names some. A machine's must be asked for."""
         known = target.definition.variants

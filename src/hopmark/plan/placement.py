@@ -85,7 +85,7 @@ def resolve(placement: Placement, allocation: Allocation, arranged: bool = True)
         raise UnavailableError(f"the target's NICs are numbered up to {allocation.nics - 1}")
     if placement.on_all_nodes:
         nodes = len(allocation.nodes)
-        if allocation.chosen_freely and nodes > _MOST_NODES_SIMULATED:
+        if allocation.simulated and nodes > _MOST_NODES_SIMULATED:
             raise UnavailableError(
                 f"{nodes:,} nodes are too many to simulate; name some with --nodes"
             )

@@ -46,7 +46,8 @@ def allocation_of(
             definition.node.cores.value,
             topology,
             nics=definition.nics,
-            chosen_freely=True,
+            simulated=True,
+            chosen_freely=not only,
             link_rates=definition.channel_rate,
         )
     nics = max(1, len(definition.nics))

@@ -145,7 +145,7 @@ class Launch(ABC):
         affordable_s = max((self.setting.until - time.time()) / 4, _LEAST_PATIENCE_S)
         self._timeout_s = min(self.part.timeout_s, affordable_s)
         quiet_s = self._timeout_s + _BUDGETS_OF_GRACE * self.part.timing.budget_s
-        ours_and_real = self.part.program is not None and not self.setting.allocation.chosen_freely
+        ours_and_real = self.part.program is not None and not self.setting.allocation.simulated
         return watch(
             command,
             folder,

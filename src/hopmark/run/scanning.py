@@ -17,7 +17,7 @@ class ScanLaunch(HarnessLaunch):
     def start(self, points: list[int]) -> None:
         index, allocation = points[0], self.setting.allocation
         axes, (slots,) = self.part.points[index], self.resolved[self.placement(index)]
-        routes = Routes(allocation.topology, int(axes.get("nic", 0)), allocation.chosen_freely)
+        routes = Routes(allocation.topology, int(axes.get("nic", 0)), allocation.simulated)
         self._trouble = ""
         scanner = Scanner([slot.node for slot in slots], routes, int(axes["all_pairs_up_to"]))
         scan, metrics = scanner.run(lambda rounds: self._measure(index, rounds), self._absent)

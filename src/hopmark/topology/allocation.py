@@ -21,8 +21,9 @@ class Allocation:
     most_nodes: int = 0
     """How many of them one launch may use, if not all."""
     nics: int = 1
+    simulated: bool = False
     chosen_freely: bool = False
-    """As in a simulation, and not by a scheduler."""
+    """From a whole simulated machine, and not by a scheduler or by name."""
     link_rates: Rates | None = None
     absent: dict[str, str] = field(default_factory=dict)
     """Nodes that were asked for and could not be had, each with the reason."""

@@ -1,0 +1,117 @@
+"""`hopmark map` beside Scotch, on fragmented allocations of Hopper's torus.
+
+Without Hopper's own table of nodes among the samples, it takes a torus of the same extents.
+"""
+
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from bench.support import SAMPLES, Finding, bundled_machine, hopmark, measure, write_machine
+from hopmark.mapping.network import Network
+from hopmark.mapping.traffic import of_grid
+from hopmark.spec.groups import extents_of
+from hopmark.spec.target import read_topology
+from hopmark.topology.allocation import fragments
+from hopmark.topology.torus import Torus
+
+ALLOCATIONS = 8
+GRID = "8x8x8"
+HALO = "{timeout: 10 min, sweeps: [{benchmark: halo, edge: 1536, groups: {grid: 8x8x8}}]}"
+
+
+def hops(torus: Torus, hosts: list[str], grid: str) -> float:
+    traffic = of_grid(extents_of(grid), periodic=True)
+    return Network(torus, hosts).score(traffic, np.arange(len(hosts))).hops
+
+
+def ours(folder: Path, table: Path, nodes: list[str], grid: str) -> tuple[list[str], float]:
+    (folder / "nodes.txt").write_text("\n".join(nodes))
+    started = time.perf_counter()
+    said = hopmark(
+        folder, "map", f"--topology={table}", "--nodes=@nodes.txt", f"--grid={grid}", "--periodic"
+    )
+    return said.split(), time.perf_counter() - started
+
+
+def scotch(folder: Path, torus: Torus, nodes: list[str]) -> tuple[list[str], float]:
+    """To Scotch, the two nodes of a router are a fourth dimension."""
+    on_router = torus.nodes_by_router(list(torus.routers_of))
+    routers = [torus.routers_of[node][0] for node in nodes]
+    terminals = [2 * r + on_router[r].index(node) for node, r in zip(nodes, routers, strict=True)]
+    extents = " ".join(map(str, [2, *reversed(torus.extents)]))
+    (folder / "t.tgt").write_text(
+        f"sub {len(nodes)} {' '.join(map(str, terminals))} torusXD 4 {extents}\n"
+    )
+    subprocess.run(["gmk_m3", "-t", *GRID.split("x"), "g.grf"], cwd=folder, check=True)
+    started = time.perf_counter()
+    asked = ["scotch_gmap", "-cq", "-b0", "g.grf", "t.tgt"]
+    said = subprocess.run(asked, cwd=folder, check=True, capture_output=True, text=True).stdout
+    took_s = time.perf_counter() - started
+    places = {int(rank): int(place) for rank, place in map(str.split, said.splitlines()[1:])}
+    # It may leave a node with two ranks and another with none, which no launcher could follow.
+    free = iter(sorted(set(range(len(nodes))) - set(places.values())))
+    owner = {place: rank for rank, place in places.items()}
+    return [nodes[p if owner[p] == r else next(free)] for r, p in sorted(places.items())], took_s
+
+
+def halo_time(folder: Path, table: Path, hosts: list[str], label: str) -> float:
+    """On Gemini's links. A machine's nodes get their ranks in the order in which they are named."""
+    machine = bundled_machine("gemini") | {"topology": {"file": str(table), "nodes_along": "y"}}
+    rows = measure(
+        folder, write_machine(folder, "hopper", machine), HALO, nodes=",".join(hosts), label=label
+    )
+    return float(rows.loc[rows["metric"] == "time", "value"].iloc[0])
+
+
+def run(folder: Path) -> Iterator[Finding]:
+    table = SAMPLES / "topology/hopper-nodemap.txt"
+    if not table.exists():
+        like = Torus({"x": 17, "y": 8, "z": 24}, 2, True)
+        lines = (
+            f"{n} {' '.join(map(str, like.coordinates(r)))}\n"
+            for n, (r,) in like.routers_of.items()
+        )
+        (table := folder / "like-hopper.txt").write_text("".join(lines))
+    torus, _ = read_topology(table)
+    assert isinstance(torus, Torus)
+
+    given = [fragments(sorted(torus.routers_of), 512, seed) for seed in range(1, 1 + ALLOCATIONS)]
+    found = [ours(folder, table, nodes, GRID) for nodes in given]
+    theirs = [scotch(folder, torus, nodes) for nodes in given]
+    before, after, rival = (
+        [hops(torus, hosts, GRID) for hosts in side]
+        for side in (given, [h for h, _ in found], [h for h, _ in theirs])
+    )
+    mean, rival_mean, given_mean = map(fmean, (after, rival, before))
+    value = f"{mean:.2f} ({min(after):.2f}–{max(after):.2f}), {mean / rival_mean:.2f} of Scotch's "
+    value += f"{rival_mean:.2f} and {mean / given_mean:.2f} of the given order's {given_mean:.2f}"
+    yield Finding(
+        f"hops on {ALLOCATIONS} allocations of {table.name}",
+        value,
+        "at most 2.6",
+        mean <= 2.6,
+    )
+    slowest_s, rival_s = max(s for _, s in found), max(s for _, s in theirs)
+    yield Finding(
+        "the slowest of them",
+        f"{slowest_s:.1f} s, {slowest_s / rival_s:.0f} times Scotch's",
+        "at most 10 s",
+        slowest_s <= 10,
+    )
+
+    orders = {"given": given[0], "scotch": theirs[0][0], "ours": found[0][0]}
+    times = {name: halo_time(folder, table, hosts, name) for name, hosts in orders.items()}
+    gain, rival_gain = (1 - times[name] / times["given"] for name in ("ours", "scotch"))
+    value = f"{gain:.0%} of {times['given'] * 1e3:.0f} ms; with Scotch {rival_gain:.0%}"
+    yield Finding("simulated halo time gained on the first", value, "a gain", gain > 0)
+
+    nodes = fragments(sorted(torus.routers_of), 4096, 1)
+    hosts, took_s = ours(folder, table, nodes, "16x16x16")
+    first, last = (hops(torus, order, "16x16x16") for order in (nodes, hosts))
+    value = f"{took_s:.0f} s, from {first:.2f} hops to {last:.2f}"
+    yield Finding("4,096 ranks", value, "at most 60 s", took_s <= 60)
