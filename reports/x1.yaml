@@ -56,10 +56,12 @@ sections:
         caption: MPI ping-pong within a node. The counterpart of figure 5 of [@dunigan2005].
         where: {benchmark: pingpong, pairs: within-node}
         y: bandwidth
+        y_scale: log
       - id: between
         caption: MPI ping-pong between nodes. The counterpart of figure 6 of [@dunigan2005].
         where: {benchmark: pingpong, pairs: between-nodes}
         y: bandwidth
+        y_scale: log
       - {id: hops, caption: MPI latency on the X1., where: {benchmark: latency}, x: hops, y: time}
       - {id: remote, caption: A window of puts between two X1 nodes., where: {benchmark: remote_bandwidth}, y: bandwidth}
 

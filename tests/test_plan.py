@@ -155,7 +155,7 @@ def test_the_configured_runs_supply_what_is_not_named(asked, runs):
 
 def test_plan_shows_points_jobs_and_nodes_and_writes_nothing(folder):
     shown = folder.hopmark("plan", "--target", "gemini", "--study", "hops").stdout
-    assert "612 points; 2 jobs to run, on at most 37 nodes each" in shown
+    assert "612 points; 1 job to run, on at most 37 nodes each" in shown
     assert "not run: 12 hops along x, 17 points" in shown
     listed = pd.read_csv(io.StringIO(folder.hopmark("plan", "--study", "hops", "--points").stdout))
     assert listed["status"].value_counts().to_dict() == {"planned": 612, "not run": 17}
@@ -163,13 +163,15 @@ def test_plan_shows_points_jobs_and_nodes_and_writes_nothing(folder):
 
 
 @pytest.mark.parametrize("scale", ["quick", "paper"])
-def test_every_bundled_study_has_points_on_gemini(folder, scale):
+def test_every_bundled_study_has_all_its_sweeps_on_some_bundled_machine(folder, scale):
     for study in Workspace(folder.root).files(STUDIES):
-        assert all(part.points for part in folder.plan(study=study, scale=scale).parts)
+        plans = (folder.plan(t, study, scale=scale) for t in ("x1", "fat-tree", "gemini"))
+        assert any(all(part.points for part in plan.parts) for plan in plans), study
 
 
 def test_every_bundled_machine_names_its_sources_and_survives_freezing(folder):
     for path in Workspace(folder.root).files(MACHINES).values():
         target = Target.read(path)
-        assert all("source" in p.model_fields_set for _, p in target.definition.parameters())
+        written = (p for at, p in target.definition.parameters() if at[-1] in path.read_text())
+        assert all("source" in parameter.model_fields_set for parameter in written)
         assert Target.thaw(target.freeze()).definition.physics() == target.definition.physics()

@@ -112,7 +112,7 @@ def test_site_files_give_their_hop_counts(text, hints, hops):
 
 
 def test_a_node_on_two_switches_is_not_taken_for_a_far_one():
-    assert Allocation(["n01", "n03", "n05"], 1, parsed(TREE)).nodes_apart(2, None) == ("n01", "n05")
+    assert Allocation(["n01", "n03", "n05"], 1, parsed(TREE)).nodes_apart(2, None) == ["n01", "n05"]
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
 """Reading a YAML file into a pydantic model, with errors that name the line."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,6 +19,9 @@ from hopmark.core.errors import BadValueError, InputError, Location
 MAX_VALUES = 300_000
 """Of a file, with its aliases expanded."""
 
+_MOST_BRACKETS_IN_C = 2000
+"""Nested deeply enough, they would overflow its stack."""
+
 M = TypeVar("M", bound=BaseModel)
 
 
@@ -28,8 +32,18 @@ class _Constructor(SafeConstructor):
 _Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
 
 
-def _parser() -> YAML:
-    parser = YAML(typ="safe", pure=True)
+@lru_cache(maxsize=256)
+def _loaded(content: bytes) -> Any:
+    """The C parser is five times as quick, but knows less of YAML 1.2 and explains errors worse."""
+    with warnings.catch_warnings(action="ignore"):
+        with suppress(YAMLError):
+            if content.count(b"[") + content.count(b"{") < _MOST_BRACKETS_IN_C:
+                return _parser(pure=False).load(content)
+        return _parser().load(content)
+
+
+def _parser(pure: bool = True) -> YAML:
+    parser = YAML(typ="safe", pure=pure)
     parser.Constructor = _Constructor
     return parser
 
@@ -65,8 +79,7 @@ class Document:
     @cached_property
     def _data(self) -> Any:
         try:
-            with warnings.catch_warnings(action="ignore"):
-                data = _parser().load(self.content)
+            data = _loaded(self.content)
         except (YAMLError, ValueError, TypeError, RecursionError) as error:
             raise self._syntax_error(error) from None
         if not isinstance(data, dict):

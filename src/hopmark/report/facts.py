@@ -13,6 +13,8 @@ from hopmark.table.table import Table
 
 _PLATFORM_FACTS = ("cpu", "os", "kernel", "mpi", "transports loaded", "ucx", "libfabric")
 _NAMES = {"cpu": "CPU", "os": "OS", "mpi": "MPI", "ucx": "UCX", "nic firmware": "NIC firmware"}
+_NAMES |= {"Node nics": "Node NICs", "link links: rate": "Link rate"}
+_NAMES |= {f"{name}: overhead": f"{name.upper()}: overhead" for name in ("shmem", "upc")}
 _MAX_GAPS = 30
 
 

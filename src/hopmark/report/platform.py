@@ -39,28 +39,41 @@ def platform(
         f"Table {number} gives each parameter of the simulation with its source: a publication, "
         "the claim that it was fitted to, or an assumption"
     )
+    variants = [
+        plain(_variant(n, m, v, references)) for n, m in machines.items() for v in m.variants
+    ]
     if len(machines) == 1:
         rows = [[key, *both] for found in given.values() for key, both in found.items()]
         listing = TableBlock(
             number, "The simulated platform.", ["Parameter", "Value", "Source"], rows, [1, 2]
         )
-        return [*blocks, plain(f"{text}."), listing]
+        return [*blocks, plain(f"{text}."), *variants, listing]
 
     def cell(value: str, source: str) -> str:
         return f"{value} {source.replace('assumed', '*').replace('fitted to ', '←')}".strip()
 
-    keys = sorted(
-        dict.fromkeys(key for found in given.values() for key in found),
-        key=lambda k: k != "Topology",
-    )
+    facts_first = [facts.capitalised(key) for m in machines.values() for key in m.facts]
+    fullest_first = sorted(given.values(), key=len, reverse=True)
+    keys = dict.fromkeys([*facts_first, *(key for found in fullest_first for key in found)])
     rows = [[key, *(cell(*found.get(key, ("", ""))) for found in given.values())] for key in keys]
     caption = "The simulated platforms. * is assumed, and ← fitted to."
     stretch = list(range(len(machines) + 1))
     return [
         *blocks,
         plain(f"{text}."),
+        *variants,
         TableBlock(number, caption, ["Parameter", *given], rows, stretch, True),
     ]
+
+
+def _variant(target: str, machine: Machine, name: str, references: list[str]) -> str:
+    usual, changed = (_parameters(m, references) for m in (machine, machine.variant(name)))
+    words = (
+        f"{key} {v} ({source})"
+        for key, (v, source) in changed.items()
+        if usual.get(key) != (v, source)
+    )
+    return f"The variant {name} of {target} has: {'; '.join(words)}."
 
 
 def _parameters(machine: Machine, references: list[str]) -> dict[str, tuple[str, str]]:
@@ -81,10 +94,6 @@ def _parameters(machine: Machine, references: list[str]) -> dict[str, tuple[str,
         owner = "" if group == "facts" else owner
         words = f"{owner} {key.replace('_', ' ')}".strip()
         found[facts.capitalised(words)] = (_value(key, parameter.value), source(parameter.source))
-    for name in machine.variants:
-        changed = _parameters(machine.variant(name), references).items() - found.items()
-        words = "; ".join(f"{key} {value}" for key, (value, _) in sorted(changed))
-        found[f"Variant {name}"] = (words, ", ".join(sorted({s for _, (_, s) in changed})))
     for n, fault in enumerate(machine.faults, start=1):
         part = " ".join(
             f"{k} {v}" for k, v in fault.model_dump(exclude={"share"}, exclude_none=True).items()

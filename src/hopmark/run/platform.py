@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from hopmark.plan.slots import Slot
-from hopmark.spec.machine import Machine, given, peak_rate
+from hopmark.spec.machine import Machine, given
 
 _CACHE_LINE_BYTES = 64
 
@@ -66,7 +66,7 @@ def _settings(machine: Machine) -> dict[str, float]:
         "eager_limit_bytes": mpi.eager_limit.value,
     }
     for name, protocols in (("between", mpi.between_nodes), ("within", mpi.within_node)):
-        peak = peak_rate(protocols.value) if protocols else given(mpi.rate, 0)
+        peak = protocols.value[-1].stream_rate if protocols else given(mpi.rate, 0)
         settings[f"mpi_{name}_bytes_per_s"] = peak
     if noise:
         settings["pair_spread"] = given(noise.pair, 0)

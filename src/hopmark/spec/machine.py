@@ -1,6 +1,5 @@
 """A simulated machine. Every parameter says where it came from."""
 
-import itertools
 import math
 from collections.abc import Iterator
 from typing import Annotated, Any, Generic, Self, TypeVar
@@ -85,13 +84,6 @@ class Protocol(Spec):
     rate: Rate
     overhead: Time
     stream_rate: Rate
-
-
-def peak_rate(protocols: list[Protocol]) -> float:
-    """The most that one stream gets, at any size."""
-    ends = ((p, after.least_size) for p, after in itertools.pairwise(protocols))
-    rates = (size / (p.overhead + size / p.stream_rate) for p, size in ends)
-    return max([protocols[-1].stream_rate, *rates])
 
 
 def _rising(protocols: list[Protocol]) -> list[Protocol]:

@@ -48,7 +48,7 @@ class Allocation:
     @cached_property
     def ordered(self) -> Sequence[str]:
         """In the order in which the system gives them ranks."""
-        return sorted(self.nodes, key=self.grid.zigzag_key) if self.zigzags else self.nodes
+        return self.grid.zigzag() if self.zigzags else self.nodes
 
     @cached_property
     def position(self) -> dict[str, int]:

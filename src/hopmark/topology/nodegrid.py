@@ -21,8 +21,8 @@ class NodeGrid:
         self._depth = max(map(len, by_router.values()))
         self.extents = [e * (self._depth if d == axis else 1) for d, e in enumerate(torus.extents)]
         self.place_of: dict[str, Place] = {}
-        for router, nodes in by_router.items():
-            at = torus.coordinates(router)
+        self._on_router = {torus.coordinates(router): nodes for router, nodes in by_router.items()}
+        for at, nodes in self._on_router.items():
             for slot, node in enumerate(nodes):
                 self.place_of[node] = (*at[:axis], at[axis] * self._depth + slot, *at[axis + 1 :])
         self._node_at = {place: node for node, place in self.place_of.items()}
@@ -52,23 +52,23 @@ class NodeGrid:
                 return list(map(str, found))
         raise UnavailableError(f"no block of {'x'.join(map(str, shape))} nodes is to be had")
 
-    def zigzag_key(self, node: str) -> tuple[int, ...]:
-        """Back and forth through the torus's bricks, and back and forth within each."""
-        at = self.torus.coordinates(self.torus.routers_of[node][0])
-        bricks = self.torus.bricks
-        counts = [
-            -(-extent // side) for extent, side in zip(self.torus.extents, bricks, strict=True)
-        ]
-        outer, inner = zip(*map(divmod, at, bricks), strict=True)
-        return (
-            _serpentine(outer, counts),
-            _serpentine(inner, bricks),
-            self.place_of[node][self._axis],
+    def zigzag(self) -> list[str]:
+        """All nodes: back and forth through the torus's bricks, and back and forth within each."""
+        bricks, extents = self.torus.bricks, self.torus.extents
+        steps = _serpentine(bricks)
+        places = (
+            tuple(at * side + step for at, side, step in zip(brick, bricks, within, strict=True))
+            for brick in _serpentine(
+                [-(-e // side) for e, side in zip(extents, bricks, strict=True)]
+            )
+            for within in steps
         )
+        return [node for place in places for node in self._on_router.get(place, ())]
 
 
-def _serpentine(place: Sequence[int], extents: Sequence[int]) -> int:
-    index = 0
-    for at, extent in zip(place, extents, strict=True):
-        index = index * extent + (extent - 1 - at if index % 2 else at)
-    return index
+def _serpentine(extents: Sequence[int]) -> list[Place]:
+    """Every place, each next to the one before."""
+    if not extents:
+        return [()]
+    rest = _serpentine(extents[1:])
+    return [(at, *place) for at in range(extents[0]) for place in rest[:: -1 if at % 2 else 1]]

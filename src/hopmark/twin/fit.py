@@ -7,7 +7,7 @@ import pandas as pd
 
 from hopmark.core.errors import UndecidedError
 from hopmark.core.units import format_setting, format_size
-from hopmark.spec.machine import ASSUMED, FITTED, Protocol, peak_rate
+from hopmark.spec.machine import ASSUMED, FITTED
 from hopmark.topology.graph import Topology
 from hopmark.twin.pieces import Array, Line, largest_jump, pieces
 
@@ -49,6 +49,8 @@ class Twin:
             self.undetermined[f"mpi.{key}"] = f"ping-pong times {_PLACES[key]}"
             return {}
         sizes = lone.index.to_numpy(dtype=float)
+        if sizes[-1] < _LONG_BYTES:
+            self.undetermined[f"mpi.{key}: long messages"] = "sizes of 64 KiB and more"
         lone_s = np.maximum(lone.to_numpy() - hops_s, lone.to_numpy() / 10)
         streams = points[
             points["window"] == points.loc[points["benchmark"] == "bandwidth", "window"].max()
@@ -80,7 +82,7 @@ class Twin:
         either = self._lines["between_nodes"] or self._lines["within_node"]
         protocols = {key: _protocols(lines or either) for key, lines in self._lines.items()}
         within, between = (
-            peak_rate([Protocol.model_validate(p) for p in protocols[key]]) for key in protocols
+            list((lines or either).values())[-1][1].bytes_per_s for lines in self._lines.values()
         )
         least_s = [
             next(iter((lines or either).values()))[0].at(0) for lines in self._lines.values()

@@ -51,13 +51,15 @@ def pieces(sizes: Array, curves: list[Array]) -> dict[int, list[Line]]:
 
 def _line(sizes: Array, times: Array, first: int, end: int) -> tuple[Line, float]:
     some, measured = sizes[first : end + 1], times[first : end + 1]
-    if len(some) == 1 and some[0] > 0:  # Beyond the last size, its rate holds.
+    if len(some) == 1:  # Beyond the last size, its rate holds.
         return Line(0, float(some[0] / measured[0])), 0
     weights = np.where(np.arange(len(some)) < end - first, 1, _PULL_OF_THE_NEXT)
     scale = max(some.max(), 1)
     terms = np.column_stack([np.ones(len(some)), some / scale]) * (measured[0] / measured)[:, None]
     (constant, slope), residual = nnls(terms * weights[:, None], weights)
     rate = min(scale / (slope * measured[0]) if slope else math.inf, _FASTEST_BYTES_PER_S)
+    if end == len(sizes) and rate == _FASTEST_BYTES_PER_S:  # No curve stays flat for ever.
+        return Line(0, rate), math.inf
     return Line(float(constant * measured[0]), float(rate)), float(residual**2)
 
 
