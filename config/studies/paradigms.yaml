@@ -24,6 +24,6 @@ sweeps:
     paradigm: *all
     algorithm: [library, gather]
     size: {from: 8 B, to: 256 KiB, factor: 8}
-    groups: {ranks: all, per_node: 2}
+    groups: {ranks: 2, per_node: 2}  # as any machine has; on a cluster, raise it
 
 paper: {launches: 10, budget: 20 ms}

@@ -190,7 +190,7 @@ class PartMaker:
             else len({s.node for s in layout([resolved[placement]])})
             for placement in resolved
         ]
-        return max(counts, default=0)
+        return self._site.slurm.capped(max(counts, default=0))
 
 
 def _starts(resolved: dict[Placement, list[Group]], alone: bool) -> list[list[Slot]]:

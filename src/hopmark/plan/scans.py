@@ -9,9 +9,7 @@ from hopmark.topology.allocation import Allocation
 
 
 def describe(placement: Placement) -> str:
-    return "scan of " + (
-        "all nodes" if placement.scan == ALL else counted(placement.scan or 0, "node")
-    )
+    return "all nodes" if placement.scan == ALL else counted(placement.scan or 0, "node")
 
 
 def columns(placement: Placement) -> Axes:

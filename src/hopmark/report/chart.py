@@ -40,9 +40,10 @@ _MAX_TICKS = 7
 
 def curve_plot(figure: Figure, points: pd.DataFrame, marked: Sequence[str] = ()) -> Plot | None:
     """`points` comes from `curves`. The `marked` places on the x axis get a line."""
-    if not points["median"].notna().any():
+    drawn = points[points["curve"].isin(points.loc[points["median"].notna(), "curve"])]
+    if drawn.empty:
         return None
-    data, draw = points.dropna(axis="columns", how="all"), partial(_chart, figure, points, marked)
+    data, draw = points.dropna(axis="columns", how="all"), partial(_chart, figure, drawn, marked)
     return Plot(figure.id, data, draw, stamp_of(points), band_note(points))
 
 

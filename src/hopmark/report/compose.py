@@ -181,9 +181,7 @@ class Composition:
         return FigureBlock(figure.id, list(self._plots).index(figure.id) + 1, caption, bool(plot))
 
     def _gaps(self) -> list[Block]:
-        # An import has no log of a failed attempt beside it to point to.
-        shown = self._table.rows.assign(record=None) if self._origins else self._table.rows
-        if not (rows := facts.gaps(Table(shown, self._table.runs))):
+        if not (rows := facts.gaps(self._table)):
             return []
         number = next(self.annexes.tables)
         text = f"Table {number} lists what is absent from the figures and numbers above, and why."

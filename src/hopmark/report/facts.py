@@ -1,6 +1,7 @@
 """What every report says of its data: platform, method, gaps and provenance."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 import pandas as pd
 
@@ -8,6 +9,7 @@ from hopmark.analysis.summary import median_interval, point_columns
 from hopmark.core import units
 from hopmark.core.files import digest
 from hopmark.store.columns import OK
+from hopmark.store.results import is_final
 from hopmark.table.about import RunInfo
 from hopmark.table.table import Table
 
@@ -92,7 +94,8 @@ def method(table: Table) -> list[str]:
 def band_note(points: pd.DataFrame) -> str:
     """The end of a caption: what the marks and bands of this figure mean."""
     counts = sorted(set(points["launches"]) - {0})
-    notes = ["Simulated."] * bool(points["simulated"].any())
+    simulated = points["simulated"]
+    notes = ["Simulated." if simulated.all() else "Partly simulated."] * bool(simulated.any())
     notes += ["Oversubscribed: ranks shared CPUs."] * bool(points["oversubscribed"].any())
     if counts and counts[-1] > 1:
         confidence = min(median_interval(n)[1] for n in counts if n > 1)
@@ -121,7 +124,8 @@ def gaps(table: Table) -> list[list[str]]:
         points = points_of(group)
         sizes = _listed(map(units.format_size, sorted(set(points["size_bytes"].dropna()))), 3)
         places = _listed(points["placement"].dropna(), 3) if "placement" in points else ""
-        logs = [record.removesuffix(".json") + ".log" for record in group["record"].dropna()]
+        failed = (record for record in group["record"].dropna() if not is_final(Path(record)))
+        logs = [record.removesuffix(".json") + ".log" for record in failed]
         why = ("" if pd.isna(reason) else str(reason)) + (f". Log: {logs[0]}" if logs else "")
         which = "; ".join(filter(None, (places, sizes)))
         rows.append([str(benchmark), which, f"{len(points):,}", str(status), why])

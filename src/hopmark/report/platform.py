@@ -95,9 +95,8 @@ def _parameters(machine: Machine, references: list[str]) -> dict[str, tuple[str,
         words = f"{owner} {key.replace('_', ' ')}".strip()
         found[facts.capitalised(words)] = (_value(key, parameter.value), source(parameter.source))
     for n, fault in enumerate(machine.faults, start=1):
-        part = " ".join(
-            f"{k} {v}" for k, v in fault.model_dump(exclude={"share"}, exclude_none=True).items()
-        )
+        nic = f"NIC {fault.nic} of " * (fault.nic is not None)
+        part = nic + (fault.node or fault.switch or " to ".join(fault.link or ()))
         found[f"Fault {n}"] = (f"{part} at {units.format_setting(fault.share, '%')}", "assumed")
     return found
 

@@ -67,6 +67,10 @@ class Slurm(Spec):
     max_time: Time = Field(default="1 h", validate_default=True)
     build_on: Literal["login", "compute"] = "login"
 
+    def capped(self, nodes: int) -> int:
+        """The default of `max_nodes` is to keep a first study small, not to cut `all` short."""
+        return min(nodes, self.max_nodes) if "max_nodes" in self.model_fields_set else nodes
+
 
 class Spack(Spec):
     command: Word = "spack"

@@ -73,9 +73,7 @@ def _shape(job: Job) -> batch.Shape:
             raise HopmarkError(
                 f"none of the nodes can be had: {fold(list(absent)) or 'there are none'}."
             )
-        # The default of max_nodes is there to keep a first study small, not to cut "all" short.
-        most = slurm.max_nodes if "max_nodes" in slurm.model_fields_set else len(usable)
-        nodes = min(len(usable), most) if job.on_all_nodes else min(nodes, len(usable))
+        nodes = slurm.capped(len(usable)) if job.on_all_nodes else min(nodes, len(usable))
         only = usable[:nodes] if only else []
     until = job.until or math.inf
     minutes = math.ceil(min(job.minutes, (until - time.time()) / 60 + 1))
