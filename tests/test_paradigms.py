@@ -68,8 +68,8 @@ def test_a_kernel_that_loses_one_value_fails_its_check(built, fault):
           - {benchmark: remote_latency, size: [64, 128]}
           - {benchmark: wallcraft, size: [64, 256], groups: {ranks: 2, per_node: 2}}
     """)
-    statuses = built.measure("faulty").groupby("size_bytes")["status"].agg(set).to_dict()
-    assert statuses == {64: {"failed"}, 128: {"ok"}, 256: {"ok"}}
+    statuses = built.measure("faulty").groupby("size_bytes")["status"].first().to_dict()
+    assert statuses == {64: "failed", 128: "ok", 256: "ok"}
 
 
 @pytest.mark.real

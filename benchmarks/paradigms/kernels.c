@@ -12,7 +12,13 @@ void kernel_open(hm_point *p, size_t length) {
     kernel_state *k = p->state = hm_allocate(sizeof *k);
     k->length = (size_t)p->size_bytes / sizeof(double);
     k->members = hm_allocate((size_t)p->ranks * sizeof rank);
-    MPI_Allgather(&rank, 1, MPI_INT, k->members, 1, MPI_INT, p->comm);
+    MPI_Group group, world;
+    MPI_Comm_group(p->comm, &group);
+    MPI_Comm_group(MPI_COMM_WORLD, &world);
+    for (int r = 0; r < p->ranks; r++)
+        MPI_Group_translate_ranks(group, 1, &r, world, &k->members[r]);
+    MPI_Group_free(&group);
+    MPI_Group_free(&world);
     k->window = pg_open(length + 1); /* never empty */
     for (size_t i = 0; i < length; i++)
         k->window[i] = first_value(p->rank, i);

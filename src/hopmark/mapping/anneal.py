@@ -13,6 +13,11 @@ _MOST_PARTNERS = 32
 _NEAR_RANKS = 24
 _BATCH = 1024
 _ROUNDS_A_DRAW = 64
+_LEAST_DRAWS = 12
+_SWAPS_A_RANK_SQUARED = 32
+_MOST_SWAPS = 40_000_000
+_USUAL_PARTNERS = 6
+"""With more, a swap is dearer to weigh, and fewer are tried."""
 _HOT, _COLD = 2.6, 0.35
 """Temperatures, in hops between two typical partners."""
 
@@ -34,7 +39,7 @@ def partners(traffic: Traffic) -> tuple[Indices, NDArray[np.float32]]:
     return others, weights / ((weights**2).sum(dtype=float) / weights.sum(dtype=float))
 
 
-def anneal(network: Network, traffic: Traffic, start: Indices, swaps: int, seed: int) -> Indices:
+def anneal(network: Network, traffic: Traffic, start: Indices, seed: int) -> Indices:
     """Each swap that it weighs would bring a rank near one of its partners."""
     random, ranks = np.random.default_rng(seed), traffic.ranks
     others, weights = partners(traffic)
@@ -45,7 +50,9 @@ def anneal(network: Network, traffic: Traffic, start: Indices, swaps: int, seed:
     near = np.array([np.argpartition(row[start], reach - 1)[:reach] for row in network.distances])
     node_of, slot_of, rank_in = start.copy(), np.arange(ranks), np.arange(ranks)
     batch, claim = min(_BATCH, 2 * ranks), np.zeros(ranks, dtype=np.intp)
-    draws = max(1, swaps // (batch * _ROUNDS_A_DRAW))
+    swaps = min(_SWAPS_A_RANK_SQUARED * ranks**2, _MOST_SWAPS)
+    swaps = swaps * _USUAL_PARTNERS // max(others.shape[1], _USUAL_PARTNERS)
+    draws = max(_LEAST_DRAWS, swaps // (batch * _ROUNDS_A_DRAW))
 
     for temperature in np.geomspace(_HOT, _COLD, draws):
         shape = (_ROUNDS_A_DRAW, batch)

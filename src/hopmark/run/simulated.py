@@ -64,6 +64,8 @@ class SimulatedLauncher(Launcher):
 
         thresholds = ("smpi/async-small-thresh", "smpi/send-is-detached-thresh")
         settings = _SIMGRID | dict.fromkeys(thresholds, str(self._machine.mpi.eager_limit.value))
+        if program[0].endswith("-rma"):  # Opening a window takes an allgather, which is not timed.
+            settings["smpi/allgather"] = "bruck"
         words = ["smpirun", "-np", str(len(slots)), "-hostfile", "hosts.txt"]
         words += ["-platform", "build/lib/libhopmark-platform.so", "--log=root.thresh:warning"]
         words += [f"--cfg={name}:{value}" for name, value in settings.items()]
