@@ -157,6 +157,7 @@ class Twin:
         points = self._points[
             (self._points["within"] == within) & (self._points["size_bytes"] >= _LONG_BYTES)
         ]
+        points = points[~(points["hops"] > self._near)]
         one = _curve(points[points["pair_count"] == 1], "bandwidth")
         many = points[
             (points["benchmark"] == "multipair")
