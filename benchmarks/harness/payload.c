@@ -12,12 +12,7 @@ static size_t capacity_bytes; /* of each of the two buffers in the block */
 
 void *hm_scratch(size_t bytes) {
 #ifdef HOPMARK_SIMULATED
-    /* SMPI folds all that is allocated at one source line onto pages of the first size asked for.
-     * So each power of two poses as a line. */
-    int power = 12;
-    while ((size_t)1 << power < bytes)
-        power++;
-    return smpi_shared_malloc((size_t)1 << power, __FILE__, power);
+    return hopmark_scratch(bytes);
 #else
     return memset(hm_allocate(bytes), 'h', bytes);
 #endif
@@ -25,8 +20,7 @@ void *hm_scratch(size_t bytes) {
 
 void hm_free_scratch(void *memory) {
 #ifdef HOPMARK_SIMULATED
-    if (memory)
-        SMPI_SHARED_FREE(memory);
+    (void)memory;
 #else
     free(memory);
 #endif

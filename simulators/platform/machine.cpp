@@ -2,7 +2,20 @@
 
 #include "costs.hpp"
 
+#include <smpi/smpi.h>
+
 using namespace hopmark;
+
+void *hopmark_scratch(size_t bytes) {
+    static void *by_power[64];
+    int power = 12;
+    while (std::size_t{1} << power < bytes)
+        power++;
+    // SMPI folds all that one source line allocates onto the same pages, so a power poses as one.
+    if (!by_power[power])
+        by_power[power] = smpi_shared_malloc(std::size_t{1} << power, __FILE__, power);
+    return by_power[power];
+}
 
 void hopmark_spend(double seconds) {
     s4u::this_actor::sleep_for(with_noise_s(zone().rank_of(s4u::Host::current()), seconds));

@@ -3,10 +3,14 @@
 #define HOPMARK_MACHINE_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* Memory that SMPI copies no message to or from. All ranks get the same, and it is never freed. */
+void *hopmark_scratch(size_t bytes);
 
 /* Works for so long, and for longer if the OS interrupts. */
 void hopmark_spend(double seconds);

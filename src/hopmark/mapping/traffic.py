@@ -51,8 +51,8 @@ def read_matrix(path: Path, ranks: int) -> Traffic:
                 text = f"the nodes hold {ranks} ranks, so give {ranks} rows of {ranks} numbers, "
                 raise InputError(f"{text}or lines of 'source destination bytes'.", path, line)
             if not all(rank.is_integer() and rank < ranks for rank in row[:2]):
-                text = f"the nodes hold ranks 0 to {ranks - 1}. Check --nodes and --ranks-per-node."
-                raise InputError(text, path, line)
+                text = f"the first two cells must be ranks 0 to {ranks - 1}, as the nodes hold."
+                raise InputError(f"{text} Check their order and --ranks-per-node.", path, line)
         table = np.array(list(rows.values())).reshape(-1, 3)
         sources, destinations, amounts = (
             table[:, 0].astype(int),
@@ -66,14 +66,15 @@ def read_matrix(path: Path, ranks: int) -> Traffic:
 
 
 def _numbers(path: Path) -> tuple[dict[int, list[float]], bool]:
-    """By line; and whether there is a heading, which is any line of words before them."""
+    """By line; and whether there is a heading, which is a line of mostly words before them."""
     rows: dict[int, list[float]] = {}
     titled = False
     for number, raw in enumerate(read_text(path).splitlines(), start=1):
-        line = raw.partition("#")[0].replace('"', "").strip(" \t,;")
+        line = raw.partition("#")[0].replace('"', "").rstrip(" \t,;").strip()
         # With semicolons between cells, a comma is a decimal one.
         cells = re.split(r"\s*[,;]\s*|\s+", line.replace(",", ".") if ";" in line else line)
-        if not line or (not rows and re.match(r"[^\W\d]", line)):
+        words = sum(not re.match(r"[-+.\d]", cell) for cell in cells)
+        if not line or (not rows and 2 * words >= len(cells)):
             titled |= bool(line)
             continue
         try:

@@ -28,7 +28,7 @@ _SIMGRID = {
     "smpi/allgather": "NTSLR",
     "smpi/allreduce": "rdb",
     "smpi/barrier": "ompi_bruck",
-    # One mapping for each buffer, and small stacks, so that thousands of ranks fit.
+    # Pages only where they are touched, and small stacks, so that thousands of ranks fit.
     "smpi/shared-malloc": "local",
     "contexts/stack-size": "256",
 }
