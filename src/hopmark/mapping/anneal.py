@@ -14,7 +14,7 @@ _NEAR_RANKS = 24
 _BATCH = 1024
 _ROUNDS_A_DRAW = 64
 _LEAST_DRAWS = 12
-_SWAPS_A_RANK_SQUARED = 32
+_SWAPS_A_RANK_SQUARED = 28
 _MOST_SWAPS = 40_000_000
 _USUAL_PARTNERS = 6
 """With more, a swap is dearer to weigh, and fewer are tried."""
