@@ -116,6 +116,20 @@ def test_links_that_only_ever_carry_the_same_pairs_are_named_together():
     assert "cannot tell these apart" in finding.in_words()
 
 
+def test_a_scan_that_is_cut_short_counts_what_it_left_out_and_confirms_nothing():
+    routes, budget = Routes(TREE, 0, True), iter(range(8))
+    scan, _ = Scanner(list(TREE.routers_of), routes, 0).run(
+        lambda rounds: [
+            {pair: 1 / (1 + ("nid00003" in pair)) for pair in pairs}
+            for pairs, _ in zip(rounds, budget, strict=False)
+        ]
+    )
+    assert scan.pairs_left_out > 0
+    assert [(finding.nodes, finding.confirmed) for finding in scan.findings] == [
+        (["nid00003"], False)
+    ]
+
+
 def test_a_simulated_scan_names_the_faults_and_fails_the_run(built):
     faults = (
         "faults: [{node: nid00005, nic: 1, share: 50%}, {link: [leaf0.3, spine0.2], share: 50%}]"

@@ -221,6 +221,15 @@ def test_a_scan_names_a_stopped_rank_and_a_drained_node_and_finishes_the_rest(
     assert not ranks_on("n2", engineer)
 
 
+def test_a_scan_finds_the_pair_that_holds_a_crashing_node(engineer, cluster, builds):
+    crash = """wrapper: [sh, -c, '[ $SLURMD_NODENAME != n3 ] && exec "$@"', sh]\n"""
+    engineer.with_builds(builds).write("config/sites/loopback.yaml", cluster.site + crash)
+    said = cluster.run("hopmark", "run", "--target", "loopback", "--study", "linkscan", status=1)
+    assert "node n3: hung, failed or lost data with n4; the data cannot tell which" in said
+    nodes = pd.read_csv(engineer.results.reports / "linkscan/nodes.csv").set_index("node")
+    assert list(nodes.index[nodes["pairs_measured"] > 0]) == ["n1", "n2"]
+
+
 def ranks_on(node, folder):
     """Those that the run in this folder started."""
     return [

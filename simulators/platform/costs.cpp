@@ -41,7 +41,7 @@ bool is_eager(double bytes) {
 
 // A measured protocol's times for one message, as the parts that SimGrid adds up.
 struct Parts {
-    double sender_s, transfer_s, delay_s;
+    double sender_s, transfer_s, receiver_s = 0, delay_s = 0;
 };
 
 std::optional<Parts> by_protocol(double bytes, int source, int destination) {
@@ -51,12 +51,15 @@ std::optional<Parts> by_protocol(double bytes, int source, int destination) {
         return std::nullopt;
     const Protocol &protocol = std::prev(all.upper_bound(bytes))->second;
     double moving_s = bytes / protocol.stream_bytes_per_s, gap_s = protocol.overhead_s + moving_s;
-    // A stream of short messages is bound by the sender, so ranks of a node do not slow each other.
+    // A stream of short messages is bound by its two ends, so ranks of a node do not slow each
+    // other.
     Parts parts = is_eager(bytes) && moving_s < protocol.overhead_s
-                      ? Parts{gap_s, std::max(moving_s, LEAST_S), 0}
-                      : Parts{0, gap_s, 0};
+                      ? Parts{gap_s, std::max(moving_s, LEAST_S)}
+                      : Parts{0, gap_s};
     double lone_s = protocol.latency_s + bytes / protocol.bytes_per_s;
-    parts.delay_s = std::max(lone_s - parts.sender_s - parts.transfer_s, LEAST_S);
+    double rest_s = std::max(lone_s - parts.sender_s - parts.transfer_s, 0.0);
+    parts.receiver_s = std::min(parts.sender_s, rest_s);
+    parts.delay_s = std::max(rest_s - parts.receiver_s, LEAST_S);
     return parts;
 }
 
@@ -82,7 +85,7 @@ int &readers_of(int node) {
 double overhead_s(double bytes, bool receiving, int source, int destination) {
     double cost_s = is_eager(bytes) ? setting("overhead_s") : 0;
     if (auto parts = by_protocol(bytes, source, destination))
-        cost_s = receiving ? 0 : parts->sender_s;
+        cost_s = receiving ? parts->receiver_s : parts->sender_s;
     return with_noise_s(receiving ? destination : source, cost_s);
 }
 

@@ -142,18 +142,7 @@ class PartMaker:
             raise UnavailableError(f"{reason}{more}") from None
         ranks = sum(map(len, groups))
         if isinstance(benchmark, HarnessBenchmark):
-            if benchmark.takes == "pairs" and any(len(group) != 2 for group in groups):
-                raise UnavailableError("the benchmark needs pairs, so give the sweep 'pairs'")
-            if (benchmark.takes == "scan") != bool(placement.scan):
-                raise UnavailableError(
-                    "'pairs: {scan: ...}' and the benchmark linkscan go together"
-                )
-            if min(map(len, groups)) < benchmark.least_ranks:
-                raise UnavailableError(f"the benchmark needs {benchmark.least_ranks} ranks or more")
-            if benchmark.takes == "whole group" and len(groups) > 1:
-                raise UnavailableError("the benchmark needs one group, with no 'split'")
-            if benchmark.takes == "grid" and (not placement.grid or placement.split):
-                raise UnavailableError("the benchmark needs 'groups' with a whole 'grid'")
+            _require_shape(benchmark, placement, groups)
         elif benchmark.ranks not in (None, ranks):
             raise UnavailableError(f"the benchmark takes {benchmark.ranks} ranks, not {ranks}")
         elif len(groups) > 1 or placement.pattern or placement.given or placement.grid:
@@ -191,6 +180,20 @@ class PartMaker:
             for placement in resolved
         ]
         return self._site.slurm.capped(max(counts, default=0))
+
+
+def _require_shape(benchmark: HarnessBenchmark, placement: Placement, groups: list[Group]) -> None:
+    fits, wanted = {
+        "pairs": (all(len(group) == 2 for group in groups), "'pairs'"),
+        "groups": (True, "'groups' or 'pairs'"),
+        "whole group": (len(groups) == 1, "one group, with no 'split'"),
+        "grid": (placement.grid and not placement.split, "'groups' with a whole 'grid'"),
+        "scan": (placement.scan, "'pairs: {scan: ...}'"),
+    }[benchmark.takes]
+    if not fits or (placement.scan and benchmark.takes != "scan"):
+        raise UnavailableError(f"the benchmark needs {wanted}" + ", and no scan" * bool(fits))
+    if min(map(len, groups)) < benchmark.least_ranks:
+        raise UnavailableError(f"the benchmark needs {benchmark.least_ranks} ranks or more")
 
 
 def _starts(resolved: dict[Placement, list[Group]], alone: bool) -> list[list[Slot]]:

@@ -14,15 +14,16 @@ _MOST_RESTARTS = 8
 
 
 class ScanLaunch(HarnessLaunch):
+    _trouble = "too few nodes are left to make a pair"
+
     def start(self, points: list[int]) -> None:
         index, allocation = points[0], self.setting.allocation
         axes, (slots,) = self.part.points[index], self.resolved[self.placement(index)]
         routes = Routes(allocation.topology, int(axes.get("nic", 0)), allocation.simulated)
-        self._trouble = ""
         scanner = Scanner([slot.node for slot in slots], routes, int(axes["all_pairs_up_to"]))
         scan, metrics = scanner.run(lambda rounds: self._measure(index, rounds), self._absent)
         status, reason = OK, ""
-        if not metrics:
+        if scan.pairs_left_out or not metrics:  # What it did find is kept all the same.
             status, reason = (MISSING, LEFT_OUT) if self.is_late() else (FAILED, self._trouble)
         self.results[index] = Result(
             point=index,

@@ -47,6 +47,10 @@ class Routes:
         listed = self.topology and node in self.topology.routers_of
         return self.topology.router_of(node, self.nic) if self.topology and listed else None
 
+    def switch_of(self, node: str) -> Part | None:
+        router = self.router(node)
+        return None if router is None else self._switch(router)
+
     def find(self, pair: Pair) -> Route:
         parts = {Part(NIC, node) for node in pair}
         first, second = map(self.router, pair)

@@ -39,7 +39,10 @@ class Scanner:
         judged = Counter(node for pair in diagnosis.judged for node in pair)
         covered = {part for pair in diagnosis.judged for part in self._routes.of(pair).parts}
         index = {node: n for n, node in enumerate(self._nodes)}
-        planned = {pair for pairs in self._schedule.rounds for pair in pairs}
+        gone = {node for finding in lost for node in finding.nodes}
+        planned = {
+            pair for pairs in self._schedule.rounds for pair in pairs if gone.isdisjoint(pair)
+        }
         return Scan(
             nodes=[
                 ScannedNode(
@@ -79,15 +82,7 @@ class Scanner:
         elif LINK in kinds and not self._routes.known:
             note = "if parallel cables join them, the data cannot tell which"
         parts = suspect.parts or [Part("route", " to ".join(suspect.pairs[0]))]
-        switches = {part.name for part in parts if part.kind == "switch"}
-        topology = self._routes.topology
-        behind = [
-            node
-            for node in (self._nodes if topology and switches else ())
-            if topology
-            and (router := self._routes.router(node)) is not None
-            and topology.router_name(router) in switches
-        ]
+        behind = (node for node in self._nodes if self._routes.switch_of(node) in parts)
         return Finding(
             parts=list(parts),
             cause="slow"

@@ -36,6 +36,7 @@ class Scan(Stored):
     pairs: list[tuple[int, int, float, bool, bool]]
     """Two indices of nodes, the bytes a second each way, and whether alone, and whether crowded."""
     pairs_left_out: int
+    """Besides those of nodes that a finding names as lost."""
     links: int
     links_covered: int
     routes_known: bool
