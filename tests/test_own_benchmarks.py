@@ -113,8 +113,8 @@ ECHO = """
 )
 def test_only_a_sound_run_of_a_command_gives_values(folder, script, ranks, reason):
     folder.write("config/benchmarks/echo.yaml", ECHO.format(script=script))
-    pairs = f"{{ranks: {ranks}, per_node: 2}}"
-    folder.study(f"launches: 1\nsweeps: [{{benchmark: echo, size: [3, 5], pairs: {pairs}}}]")
+    groups = f"{{ranks: {ranks}, per_node: 2}}"
+    folder.study(f"launches: 1\nsweeps: [{{benchmark: echo, size: [3, 5], groups: {groups}}}]")
     table = folder.measure("localhost")
     if reason:
         assert table["reason"].str.contains(reason).all()
