@@ -16,7 +16,8 @@ if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
 endif()
 
 add_library(harness STATIC harness/identity.c harness/main.c harness/options.c harness/output.c
-                           harness/payload.c harness/points.c harness/rollcall.c harness/timing.c)
+                           harness/payload.c harness/points.c harness/profile.c harness/rollcall.c
+                           harness/timing.c)
 target_include_directories(harness PUBLIC harness)
 target_compile_definitions(harness PUBLIC _GNU_SOURCE)
 target_link_libraries(harness PUBLIC m)
@@ -51,6 +52,9 @@ hopmark_program(hopmark-p2p p2p/p2p.c p2p/pingpong.c p2p/exchange.c p2p/bandwidt
 
 hopmark_program(hopmark-groups groups/groups.c groups/alltoall.c groups/allgather.c
                 groups/allreduce.c groups/halo.c groups/congestion.c groups/quanta.c)
+
+hopmark_program(hopmark-apps apps/apps.c apps/fft.c apps/gyro.c apps/beambeam.c
+                apps/beambeam_field.c)
 
 if(NOT HOPMARK_SIMULATED)
   add_library(hopmark-reorder SHARED reorder/reorder.c)

@@ -1,5 +1,5 @@
 title: Programming paradigms on a simulated Cray X1
-studies: [x1, stream, platforms]
+studies: [x1, stream, platforms, gyro]
 targets: [x1, earth-simulator, altix, alphaserver-sc, p690-hps, p690-switch2]
 overlay: true
 
@@ -91,6 +91,29 @@ sections:
         y_scale: log
       - {id: barrier, caption: Barrier. The curves coincide., where: {benchmark: barrier}, x: ranks, y: time}
 
+  - title: GYRO
+    text: >
+      A proxy of GYRO, with an assumed grid of 64 modes, takes {gyro_rates} a step on 64 processors
+      ([@gyro]). Its transposes are {gyro_shares} of that time ([@gyro-share]). One of a step's four
+      stages ran, and was counted four times.
+    figures:
+      - &gyro
+        id: gyro
+        caption: GYRO's time steps. The counterpart of figure 10 of [@dunigan2005].
+        where: {benchmark: gyro}
+        x: ranks
+        y: step_rate
+        y_title: Steps
+        y_scale: log
+        legend: target
+      - <<: *gyro
+        id: gyro-share
+        caption: GYRO's communication, as a share of a step. The counterpart of figure 11 of [@dunigan2005].
+        y: time_communication
+        against: {metric: time}
+        y_title: Share of a step
+        y_scale: linear
+
 discussion: >
   Most claims here are calibrations, since the paper's text gives few figures besides those that a
   model needs. In X5 the paper says when the triad slows but not how far, so the slope is our
@@ -154,6 +177,14 @@ numbers:
       target: [altix, alphaserver-sc, p690-hps, p690-switch2]
     against: {target: x1}
     reduce: min
+  gyro_rates: &steps {metric: time, where: {benchmark: gyro, ranks: 64}, per: target}
+  gyro_shares: {<<: *steps, metric: time_communication, against: {metric: time}}
+  hps_compute: &hps
+    metric: time_compute
+    where: {benchmark: gyro, target: p690-hps, ranks: [64, 128, 256, 512]}
+    against: {target: p690-switch2}
+  hps_communication: {<<: *hps, metric: time_communication}
+  gyro_scaling: {metric: step_rate, where: {benchmark: gyro, target: x1, ranks: 512}, against: {ranks: 64}}
 
 claims:
   - id: X1
@@ -206,6 +237,12 @@ claims:
     role: calibration
     checks:
       - {what: "From 16 KiB, X1's rate over the nearest peer's", number: over_peers, above: 100%, by: 5%}
+  - id: P8
+    role: prediction
+    checks:
+      - {what: "GYRO's compute time, HPS over SP Switch2", number: hps_compute, equals: 100%, within: 3 points}
+      - {what: Its communication time, number: hps_communication, below: 100%}
+      - {what: "On the X1, the rate on 512 MSPs over 64", number: gyro_scaling, equals: 800%, within: a factor of 1.5}
 
 references:
   dunigan2005: >-

@@ -18,6 +18,7 @@ ORDER = [
     "analysis",
     "gate",
     "twin",
+    "model",
     "report",
     "workflow",
     "cli",

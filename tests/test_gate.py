@@ -26,6 +26,7 @@ def user(built, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))  # ReFrame writes there
     monkeypatch.setenv("RFM_POLL_RATE_MIN", "2")
     built.study(SMALL, "pingpong")
+    built.write("config/config.yaml", "runs: [{study: pingpong, target: localhost}]")
     built.hopmark("init", ".")
     return built
 

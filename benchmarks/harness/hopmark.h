@@ -10,7 +10,7 @@
 #include "machine.h"
 #endif
 
-enum { HM_MAX_PARAMETERS = 16 };
+enum { HM_MAX_PARAMETERS = 24 };
 
 typedef struct {
     const char *key, *value;
@@ -31,6 +31,7 @@ typedef struct {
     void *state;           /* the loop's own */
     const hm_parameter *parameters;
     double budget_s;
+    long min_samples;
 } hm_point;
 
 typedef struct {
@@ -62,6 +63,8 @@ typedef struct {
     /* After one iteration, does this rank hold what it should? Null if no data moves. */
     bool (*arrived)(const hm_point *point);
 } hm_loop;
+
+bool hm_has(const hm_point *point, const char *key);
 
 /* A parameter of the point. The program ends if there is none of that name. */
 const char *hm_word(const hm_point *point, const char *key);

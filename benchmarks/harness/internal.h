@@ -4,6 +4,8 @@
 
 #include "hopmark.h"
 
+#include <stdio.h>
+
 typedef struct {
     const char *points_path;
     int ranks;
@@ -58,6 +60,7 @@ void hm_answer_roll_calls(void);
 /* output.c */
 #define HM_PREFIX "hopmark: "
 void hm_print_string(const char *text);
+FILE *hm_open_profile(void); /* for JSON that goes with the next result; close it */
 void hm_print_result(const hm_request *request, const hm_result *by_rank, int ranks, bool checked);
 
 #endif

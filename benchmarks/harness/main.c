@@ -21,6 +21,7 @@ static hm_result measure(const hm_request *request, const hm_options *options,
         .requests = hm_allocate(2 * (size_t)request->window * sizeof(MPI_Request)),
         .parameters = request->parameters,
         .budget_s = options->budget_s,
+        .min_samples = options->min_samples,
     };
     MPI_Comm_split(active, request->group, point.rank, &point.comm);
     MPI_Comm_size(point.comm, &point.ranks);

@@ -17,7 +17,15 @@ void hm_print_string(const char *text) {
     putchar('"');
 }
 
-static char reported[1024];
+static char reported[2048], *profile;
+static size_t profile_bytes;
+
+FILE *hm_open_profile(void) {
+    FILE *stream = open_memstream(&profile, &profile_bytes);
+    if (!stream)
+        hm_die("out of memory for a profile");
+    return stream;
+}
 
 void hm_report(const hm_point *point, const char *metric, double value) {
     size_t used = strlen(reported);
@@ -69,8 +77,10 @@ void hm_print_result(const hm_request *request, const hm_result *by_rank, int ra
             printf(",\"slowest_s\":%.7g", group->slowest_s);
         putchar('}');
     }
-    printf("],\"metrics\":{%s}}\n", reported);
+    printf("],\"metrics\":{%s},\"profile\":%s}\n", reported, profile ? profile : "null");
     reported[0] = 0;
+    free(profile);
+    profile = NULL;
     fflush(stdout);
     free(by_group);
 }

@@ -114,11 +114,21 @@ bool hm_next_request(char **text, const hm_loop *const *loops, hm_request *reque
     return true;
 }
 
-const char *hm_word(const hm_point *point, const char *key) {
+static const char *find_word(const hm_point *point, const char *key) {
     for (const hm_parameter *parameter = point->parameters; parameter->key; parameter++)
         if (!strcmp(parameter->key, key))
             return parameter->value;
-    hm_die("this benchmark needs '%s'", key);
+    return NULL;
+}
+
+bool hm_has(const hm_point *point, const char *key) {
+    return find_word(point, key);
+}
+
+const char *hm_word(const hm_point *point, const char *key) {
+    if (!hm_has(point, key))
+        hm_die("this benchmark needs '%s'", key);
+    return find_word(point, key);
 }
 
 long hm_number(const hm_point *point, const char *key) {

@@ -43,7 +43,8 @@ bool kernel_holds(const hm_point *p, size_t here, int rank, size_t there, size_t
 
 /* A rank of -1 is MPI's own. */
 int pg_main(int argc, char **argv, int rank) {
-    const hm_loop *const loops[] = {&transfer, &wallcraft, &global_sum, &barrier, &stream, NULL};
+    const hm_loop *const loops[] = {&transfer, &wallcraft, &global_sum, &barrier,
+                                    &stream,   &pop,       NULL};
     own_rank = rank;
     return hm_main(argc, argv, loops);
 }

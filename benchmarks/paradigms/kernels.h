@@ -5,7 +5,7 @@
 #include "hopmark.h"
 #include "paradigm.h"
 
-extern const hm_loop transfer, wallcraft, global_sum, barrier, stream;
+extern const hm_loop transfer, wallcraft, global_sum, barrier, stream, pop;
 
 /* A point's `state`. */
 typedef struct {

@@ -7,15 +7,16 @@ sweeps:
   - name: single
     benchmark: [pingpong, exchange]
     size: {from: 8 B, to: 2 MiB, factor: 8}
-    pairs: available
+    pairs: [within-node, between-nodes]
     paper:
       size: {from: 8 B, to: 4 MiB, factor: 2}
 
-  # Two full nodes; the partner of a rank is its number XOR (ranks - 1), so on the other node.
+  # A rank's partner is its number XOR (ranks - 1). The ranks fill one node, then two, and then
+  # meet on the links too.
   - name: many
     benchmark: multipair
     size: {from: 8 B, to: 2 MiB, factor: 8}
-    pairs: {pattern: xor, ranks: [2, 4, 8, 16], per_node: [1, 2, 4, 8]}
-    zip: [ranks, per_node]
+    pairs: {pattern: xor, ranks: {from: 2, to: 64, factor: 2}, per_node: all}
     paper:
       size: {from: 8 B, to: 4 MiB, factor: 2}
+      pairs: {pattern: xor, ranks: {from: 2, to: 256, factor: 2}, per_node: all}

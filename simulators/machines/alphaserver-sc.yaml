@@ -25,6 +25,7 @@ node:
   memory_rate: {value: 5.2 GB/s, source: dunigan2005}
   memory_latency: {value: 4 us, source: assumed}
   copy_rate: {value: 700 MB/s, source: assumed}
+  scalar_flops: {value: 0.133 Gflop/s, source: assumed, note: A tenth of the peak.}
 
 mpi:
   latency: {value: 5 us, source: qsnet}

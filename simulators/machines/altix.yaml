@@ -27,6 +27,7 @@ node:
   memory_latency: {value: 0.9 us, source: assumed}
   copy_rate: {value: 1.6 GB/s, source: assumed}
   cache_line: {value: 128 B, source: assumed}
+  scalar_flops: {value: 0.6 Gflop/s, source: assumed, note: A tenth of the peak.}
 
 mpi:
   latency: {value: 1 us, source: numalink}

@@ -13,6 +13,9 @@ node:
   injection_rate: {value: 23.5 GB/s, source: assumed}
   memory_rate: {value: 40 GB/s, source: assumed}
   memory_latency: {value: 0.4 us, source: assumed}
+  scalar_flops: {value: 2 Gflop/s, source: assumed}
+  vector_flops: {value: 5 Gflop/s, source: assumed}
+  half_rate_length: {value: 8, source: assumed}
 
 mpi:
   latency: {value: 1.8 us, source: assumed}

@@ -28,6 +28,9 @@ node:
   cache_line: {value: 8 B, source: assumed}
   stream_rate: {value: 30 GB/s, source: fitted to X3}
   total_stream_rate: {value: 213 GB/s, source: fitted to X3}
+  scalar_flops: {value: 0.1 Gflop/s, source: assumed}
+  vector_flops: {value: 3.2 Gflop/s, source: assumed, note: 40% of the peak.}
+  half_rate_length: {value: 128, source: assumed, note: Half a vector register.}
 
 mpi:
   latency: {value: 8 us, source: assumed}

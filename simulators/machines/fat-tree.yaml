@@ -15,6 +15,9 @@ node:
   injection_rate: {value: 48 GB/s, source: assumed}
   memory_rate: {value: 40 GB/s, source: assumed}
   memory_latency: {value: 0.3 us, source: assumed}
+  scalar_flops: {value: 2 Gflop/s, source: assumed}
+  vector_flops: {value: 5 Gflop/s, source: assumed}
+  half_rate_length: {value: 8, source: assumed}
 
 mpi:
   latency: {value: 1.1 us, source: assumed}

@@ -27,6 +27,7 @@ node:
   memory_latency: {value: 3.5 us, source: assumed}
   copy_rate: {value: 1.5 GB/s, source: assumed}
   cache_line: {value: 128 B, source: assumed}
+  scalar_flops: {value: 0.52 Gflop/s, source: assumed, note: A tenth of the peak.}
 
 mpi:
   latency: {value: 18 us, source: numalink}

@@ -31,12 +31,16 @@ node:
     value: 5
     source: fitted to X5
     note: The paper says when the triad slows, not how far or why.
+  scalar_flops: {value: 0.224 Gflop/s, source: fitted to P1}
+  vector_flops: {value: 2.2 Gflop/s, source: fitted to P1}
+  half_rate_length: {value: 32, source: assumed, note: Half a vector register.}
 
 mpi:
   latency: {value: 7.3 us, source: fitted to X1}
   overhead: {value: 2.9 us, source: assumed, note: It leaves 1.5 us to the hardware.}
   eager_limit: {value: 64 KiB, source: assumed}
   rate: {value: 12 GB/s, source: fitted to X1}
+  datatype_overhead: {value: 0.1 us, source: assumed, note: The scalar unit walks the type.}
 
 paradigms:
   coarray: {overhead: {value: 0.05 us, source: assumed, note: The compiler emits loads and stores.}}
@@ -57,6 +61,11 @@ variants:
       stream_rate: {value: 10 GB/s, source: fitted to X3}
       total_stream_rate: {value: 90 GB/s, source: fitted to X3}
       copy_rate: {value: 5 GB/s, source: assumed}
+  # Before and after the update of the OS that put its interrupts on a global clock.
+  unsynchronised:
+    noise: {os: {value: {every: 10 ms, lasts: 100 us}, source: assumed}}
+  global-clock:
+    noise: {os: {value: {every: 10 ms, lasts: 100 us, in_step: true}, source: assumed}}
   # Above 128 nodes, the stacks are the third dimension of a torus. This is the largest, of 1,024.
   torus:
     topology: {kind: torus, dimensions: {x: 16, y: 8}, nodes_per_router: 8, source: assumed}

@@ -21,6 +21,24 @@ void hopmark_spend(double seconds) {
     s4u::this_actor::sleep_for(with_noise_s(zone().rank_of(s4u::Host::current()), seconds));
 }
 
+void hopmark_compute(double flops, double loop_length) {
+    double rate = zone().setting("scalar_flops");
+    if (loop_length > 0) {
+        double share = loop_length / (loop_length + zone().setting("half_rate_length"));
+        rate = std::max(rate, share * zone().setting("vector_flops"));
+    }
+    hopmark_spend(flops / rate);
+}
+
+void hopmark_write(double bytes) {
+    double rate = zone().setting("write_bytes_per_s");
+    hopmark_spend(zone().setting("write_latency_s") + (rate > 0 ? bytes / rate : 0));
+}
+
+void hopmark_datatype(double pieces) {
+    hopmark_spend(pieces * zone().setting("datatype_overhead_s"));
+}
+
 // Memory moves whole cache lines, however little of them is wanted.
 void hopmark_copy(double count, double stride) {
     double line_bytes = std::max<double>(zone().setting("cache_line_bytes"), sizeof(double));

@@ -15,6 +15,15 @@ void *hopmark_scratch(size_t bytes);
 /* Works for so long, and for longer if the OS interrupts. */
 void hopmark_spend(double seconds);
 
+/* Does arithmetic in vectorised loops of a length, or with a length of 0 in scalar ones. */
+void hopmark_compute(double flops, double loop_length);
+
+/* Writes a file. */
+void hopmark_write(double bytes);
+
+/* What MPI takes, beyond the copying, to walk so many separate pieces of a derived datatype. */
+void hopmark_datatype(double pieces);
+
 /* Copies doubles that lie `stride` apart at one end, and side by side at the other. */
 void hopmark_copy(double count, double stride);
 

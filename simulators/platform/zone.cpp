@@ -16,6 +16,7 @@ Zone::Zone(std::istream &description) : NetZoneImpl("hopmark"), fabric_(descript
         new_host(rank.host);
         rank_links_.push_back(
             {{new_link(mpi_bytes_per_s(false), 0), new_link(mpi_bytes_per_s(true), 0)},
+             new_link(setting("mpi_duplex_bytes_per_s"), 0),
              {new_link(processor, 0), new_link(processor, 0)},
              new_link(setting("stream_bytes_per_s"), 0)});
     }
@@ -23,7 +24,8 @@ Zone::Zone(std::istream &description) : NetZoneImpl("hopmark"), fabric_(descript
         for (const Rank &rank : fabric_.ranks)
             new_host(rank.host + "-twin");
     for (const Nic &nic : fabric_.nics) {
-        ports_.push_back({new_link(nic.bytes_per_s, half_s), new_link(nic.bytes_per_s, half_s)});
+        ports_.push_back({new_link(nic.bytes_per_s, half_s), new_link(nic.bytes_per_s, half_s),
+                          new_link(setting("nic_duplex_bytes_per_s"), 0)});
         if (memories_.count(nic.node))
             continue;
         memories_[nic.node] = new_link(setting("memory_bytes_per_s"), setting("memory_latency_s"));
@@ -120,8 +122,11 @@ void Zone::get_local_route(const routing::NetPoint *source, const routing::NetPo
     cross(banks_.at(node_of(from)));
     if (direct && from == to && rank_links_[from].stream)
         return cross(rank_links_[from].stream);
-    if (!direct)
+    if (!direct) {
         cross(rank_links_[from].mpi[within_node]);
+        cross(rank_links_[from].mpi_duplex);
+        cross(rank_links_[to].mpi_duplex);
+    }
     bool put = is_twin(hosts_[destination->id()]), get = direct && !put;
     if (!get)
         cross(rank_links_[from].processor.out);
@@ -131,6 +136,7 @@ void Zone::get_local_route(const routing::NetPoint *source, const routing::NetPo
         return cross(memories_.at(node_of(from)));
 
     cross(ports_[fabric_.ranks[from].nic].out);
+    cross(ports_[fabric_.ranks[from].nic].both);
     for (int index : channels_between(from, to)) {
         // A transfer that passes through a router meets its ports twice, and so counts double.
         const Channel &channel = fabric_.channels[index];
@@ -138,6 +144,7 @@ void Zone::get_local_route(const routing::NetPoint *source, const routing::NetPo
         cross(links_[index]);
         cross(router_ports_.at({channel.to, channel.link_class}));
     }
+    cross(ports_[fabric_.ranks[to].nic].both);
     cross(ports_[fabric_.ranks[to].nic].in);
     cross(banks_.at(node_of(to)));
 }

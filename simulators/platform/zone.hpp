@@ -52,10 +52,11 @@ public:
 
 private:
     struct Ports {
-        s4u::Link *out, *in;
+        s4u::Link *out, *in, *both = nullptr;
     };
     struct RankLinks {
         s4u::Link *mpi[2]; // between nodes and within one
+        s4u::Link *mpi_duplex;
         Ports processor;
         s4u::Link *stream; // to its own memory
     };

@@ -10,7 +10,7 @@ import pandas as pd
 from hopmark.analysis.summary import axes_of, select
 from hopmark.core import units
 from hopmark.core.errors import BadValueError
-from hopmark.spec.report import Number
+from hopmark.spec.report import Number, Query
 from hopmark.store.columns import PLACEMENT_COLUMNS
 
 NOT_MEASURED = "[not measured]"
@@ -53,7 +53,7 @@ def compute(number: Number, points: pd.DataFrame) -> Value:
     if number.against and len(chosen):
         others = select(points, where | number.against)
         complete &= _covers(others, where | number.against)
-        chosen, unit = _compared(number, chosen, others), "%"
+        chosen, unit = compared(number, chosen, others), "%"
     needed = ["median", *filter(None, (number.over, number.per))]
     measured = chosen.dropna(subset=needed) if set(needed) <= set(chosen) else chosen.iloc[:0]
     complete &= len(measured) == len(chosen)
@@ -74,20 +74,24 @@ def _covers(chosen: pd.DataFrame, where: Mapping[str, Sequence[int | str]]) -> b
     return len(chosen[list(where)].drop_duplicates()) == math.prod(map(len, where.values()))
 
 
-def _compared(number: Number, chosen: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+def compared(query: Query, chosen: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
     """Each point beside the one that differs from it only as `against` says."""
-    free = set(number.against)
+    free = set(query.against)
     if "placement" in free:
         free |= set(PLACEMENT_COLUMNS)
     elif free & set(PLACEMENT_COLUMNS):
         free |= {"placement", "seed", "pair_count"}
-    axes = [axis for axis in axes_of(chosen) if others[axis].notna().any()]
+    axes = [a for a in axes_of(chosen) if others[a].notna().any() and chosen[a].notna().any()]
     keys = [c for c in ("target", "benchmark", "size_bytes", *axes) if c not in free]
+    if free == {"metric"}:  # of the very same point
+        keys += ["study", "sweep"]
+    elif "metric" not in free:
+        keys.append("metric")
     if others.duplicated(keys).any():
         text = "this selects several points to compare one with. Give each axis one value."
         raise BadValueError(text, "against")
     paired = chosen.merge(others[[*keys, "median"]], on=keys, how="left", suffixes=("", "_other"))
-    a, b = _OFFSET[number.comparison]
+    a, b = _OFFSET[query.comparison]
     return paired.assign(median=a * paired["median"] / paired["median_other"] + b)
 
 

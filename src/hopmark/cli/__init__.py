@@ -8,7 +8,16 @@ from typing import Annotated
 import typer
 
 from hopmark import __version__
-from hopmark.cli import importing, mapping, measuring, reading, regressions, sites, twins
+from hopmark.cli import (
+    applications,
+    importing,
+    mapping,
+    measuring,
+    reading,
+    regressions,
+    sites,
+    twins,
+)
 from hopmark.core.console import complain
 from hopmark.core.errors import HopmarkError
 
@@ -35,6 +44,8 @@ app.command("map")(mapping.map_ranks)
 app.command()(mapping.reorder_library)
 app.command()(twins.fit)
 app.command()(twins.validate)
+app.command()(applications.predict)
+app.command()(applications.trace)
 app.command(hidden=True)(measuring.step)
 
 

@@ -51,7 +51,7 @@ def fit(
 
     if output and output.exists() and _TITLE.encode() not in output.read_bytes():
         raise InputError("this is no fitted machine, and would be replaced. Name another.", output)
-    rows, site = _measurements(tables, within_node, variant, target, study, results)
+    rows, site = measurements(tables, within_node, variant, target, study, results)
     shape = _topology(topology) if topology else site.get("topology")
     shape = shape or {"kind": "crossbar", "ports": 64}
     origin = ", ".join(Path(name).name for name in tables)
@@ -93,7 +93,7 @@ def validate(
     request = options.request(target=twin, results=results)
     request.find("target", request.config.target[0], MACHINES)
     stored = Results(request.results)
-    rows, _ = _measurements(tables, within_node, variant, target, study, results, but=name_in(twin))
+    rows, _ = measurements(tables, within_node, variant, target, study, results, but=name_in(twin))
     own = rows[~rows["from_log"] & rows["study"].notna() & (rows["study"] != IMPORTED)]
     studies = list(own["study"].unique())
     if (of_logs := study_of_logs(rows))["sweeps"]:
@@ -120,7 +120,7 @@ def validate(
     raise typer.Exit(status)
 
 
-def _measurements(
+def measurements(
     tables: list[str],
     within_node: bool,
     variant: str | None,

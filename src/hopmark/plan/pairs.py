@@ -45,7 +45,7 @@ def resolve(placement: Placement, allocation: Allocation, arranged: bool) -> lis
         nodes = allocation.nodes_apart(placement.hops, placement.along, placement.paths or 1)
     else:
         allocation.require(needed := 1 + max(node for pair in pairs for node, _ in pair))
-        nodes = list(allocation.nodes[:needed])
+        nodes = list((allocation.ordered if placement.pattern else allocation.nodes)[:needed])
     require_cores(1 + max(core for pair in pairs for _, core in pair), allocation)
     return [tuple(Slot(nodes[node], core) for node, core in pair) for pair in pairs]
 

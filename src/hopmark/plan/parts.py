@@ -162,6 +162,9 @@ class PartMaker:
             and paradigm in set(OWN_RUNTIMES) - machine.paradigms.keys()
         ):
             return f"the machine's file gives no cost for {paradigm}"
+        computes = isinstance(benchmark, HarnessBenchmark) and benchmark.computes
+        if computes and isinstance(machine, Machine) and not machine.node.scalar_flops:
+            return "the machine's file gives no node.scalar_flops"
         if isinstance(benchmark, HarnessBenchmark) and (reason := benchmark.why_not(axes)):
             return reason
         gpus = any(axes[name] in p.needs_gpus for name, p in benchmark.parameters.items())
@@ -194,6 +197,8 @@ def _require_shape(benchmark: HarnessBenchmark, placement: Placement, groups: li
         raise UnavailableError(f"the benchmark needs {wanted}" + ", and no scan" * bool(fits))
     if min(map(len, groups)) < benchmark.least_ranks:
         raise UnavailableError(f"the benchmark needs {benchmark.least_ranks} ranks or more")
+    if any(len(group) % benchmark.ranks_step for group in groups):
+        raise UnavailableError(f"the benchmark needs a multiple of {benchmark.ranks_step} ranks")
 
 
 def _starts(resolved: dict[Placement, list[Group]], alone: bool) -> list[list[Slot]]:

@@ -10,7 +10,7 @@ from typing import Protocol
 
 from hopmark.plan import groups, pairs, scans
 from hopmark.plan.slots import Group
-from hopmark.spec.groups import extents_of
+from hopmark.spec.groups import ALL, extents_of
 from hopmark.spec.pairs import AVAILABLE, BETWEEN_NODES, EACH_NIC, WITHIN_NODE
 from hopmark.store.plans import Placement
 from hopmark.store.stored import Axes
@@ -54,6 +54,8 @@ def _completed(placement: Placement) -> Placement:
 def offered(placement: Placement, allocation: Allocation) -> list[Placement]:
     """Itself; or each NIC, or each kind of place, that the allocation has."""
     placement = _completed(placement)
+    if placement.per_node == ALL:
+        placement = placement.model_copy(update={"per_node": allocation.ranks_per_node})
     if placement.nic == EACH_NIC:
         nics = range(allocation.nics) if allocation.nics > 1 else [None]
         each = (placement.model_copy(update={"nic": nic}) for nic in nics)

@@ -24,7 +24,7 @@ MAX_MEASUREMENTS = 2_000_000
 """Points times launches, in one study."""
 
 _PLACEMENT_KEYS = list(Placement.model_fields)
-_OFFERED_KEYS = ("place", "hops", "nic", "mapping")
+_OFFERED_KEYS = ("place", "hops", "nic", "mapping", "per_node")
 """Those that a study may leave for the target or a default to fill in."""
 
 

@@ -18,6 +18,8 @@ class Annexes:
     """For the report's folder, by name."""
     failures: list[str] = field(default_factory=list)
     """Each fails the run, and stands at the top of the report."""
+    traced: set[tuple[str, str]] = field(default_factory=set)
+    """The sweeps and benchmarks whose timelines the report shows by itself."""
 
     def figure(self, plot: Plot, caption: str) -> Block:
         self.plots.append(plot)

@@ -12,7 +12,7 @@ from hopmark.core.files import digest, tree_digest
 from hopmark.core.workspace import BENCHMARKS, BUNDLED, REPORTS, Workspace
 from hopmark.core.yamlfile import Document
 from hopmark.spec.benchmark import read_benchmark
-from hopmark.spec.report import Report
+from hopmark.spec.report import DERIVED_METRICS, Report
 from hopmark.spec.target import name_of
 from hopmark.store.columns import HARNESS_METRICS, PLACEMENT_COLUMNS
 from hopmark.store.plans import Plan, RunId
@@ -105,7 +105,11 @@ def _check_names(definition: Definition, plans: list[Plan], workspace: Workspace
     columns |= {name for part in parts for name in part.parameters}
     files = workspace.files(BENCHMARKS)
     benchmarks = {*files, *(part.benchmark.name for part in parts)}
-    metrics = {*HARNESS_METRICS, *(name for part in parts for name in part.benchmark.metrics)}
+    metrics = {
+        *HARNESS_METRICS,
+        *DERIVED_METRICS,
+        *(name for part in parts for name in part.benchmark.metrics),
+    }
     # The report may speak of benchmarks of its other studies, which are not planned just now.
     wheres = [f.where for _, f in report.figures()] + [n.where for n in report.numbers.values()]
     spoken_of = {str(name) for where in wheres for name in where.get("benchmark", [])}
@@ -123,6 +127,8 @@ def _check_names(definition: Definition, plans: list[Plan], workspace: Workspace
                 named += [((key, "benchmark"), "benchmark", name, benchmarks) for name in listed]
             elif key in ("x", "over", "per") and value:
                 named.append(((key,), "axis", value, columns))
+            elif key == "legend":
+                named += [((key,), "axis", name, columns) for name in value]
             elif key in ("y", "metric"):
                 listed = value if key == "y" else [value]
                 named += [((key,), "metric", name, metrics) for name in listed]
@@ -133,5 +139,7 @@ def _check_names(definition: Definition, plans: list[Plan], workspace: Workspace
 
 @cache
 def _renderer() -> list[str]:
-    code = tree_digest(Path(__file__).parents[1], ["report/*.py", "analysis/*.py", "table/*.py"])
+    code = tree_digest(
+        Path(__file__).parents[1], ["report/*.py", "analysis/*.py", "table/*.py", "model/*.py"]
+    )
     return [code, tree_digest(TEMPLATES, ["*.*"])]

@@ -8,6 +8,7 @@ import pandas as pd
 from hopmark.analysis.claims import Verdict, judge
 from hopmark.analysis.numbers import Value, compute
 from hopmark.analysis.summary import summarise
+from hopmark.analysis.timelines import traced
 from hopmark.core.units import counted
 from hopmark.report import facts, imported
 from hopmark.report.annex import Annexes
@@ -15,6 +16,7 @@ from hopmark.report.chart import curve_plot
 from hopmark.report.claims import claims_chapter
 from hopmark.report.curves import curves
 from hopmark.report.default import default_report, default_sections
+from hopmark.report.derived import with_derived
 from hopmark.report.document import Block, Chapter, FigureBlock, Paper, Span, TableBlock, plain
 from hopmark.report.limits import add_limits
 from hopmark.report.mapping import mapping_plot
@@ -22,6 +24,7 @@ from hopmark.report.platform import platform
 from hopmark.report.plot import Plot
 from hopmark.report.prose import Prose
 from hopmark.report.scan import add_scans
+from hopmark.report.timeline import add_timelines, timeline_plot
 from hopmark.spec.axes import inside
 from hopmark.spec.machine import Machine
 from hopmark.spec.report import Figure, Report
@@ -32,10 +35,13 @@ _TOOLS = {
     "smpi": "SimGrid and its MPI implementation, SMPI. simgrid.org.",
     "hopmark": "Hopmark: declarative benchmarking for HPC interconnects. docs/method.md.",
 }
-_PICTURES: dict[str, Callable[[Figure, Table], Plot | None]] = {"mapping": mapping_plot}
+_PICTURES: dict[str, Callable[[Figure, Table], Plot | None]] = {
+    "mapping": mapping_plot,
+    **dict.fromkeys(("tasks", "states", "utilisation"), timeline_plot),
+}
 """The kinds of figure besides curves."""
 
-_ANNEXES = (add_scans, add_limits)
+_ANNEXES = (add_scans, add_timelines, add_limits)
 _MOST_FAILURES_AT_THE_TOP = 5
 
 
@@ -51,9 +57,12 @@ class Composition:
             if target.simulated
         }
         self._origins = imported.origins_of(table)
-        self._points = summarise(table.rows)
+        self._points = with_derived(
+            summarise(table.rows), table, report.metrics() if report else set()
+        )
         self._titles = {p.benchmark.name: p.benchmark.title for r in table.runs for p in r.parts}
         self._curves: dict[str, pd.DataFrame] = {}
+        self._traced: set[tuple[str, str]] = set()
         self._plots: dict[str, Plot | None] = {}
         self.report = report or default_report(table.runs[0], self._points)
         self._make_plots()
@@ -78,6 +87,7 @@ class Composition:
             self._references |= {k: v for k, v in cited.items() if k not in self._references}
         self._prose = Prose(self.numbers, list(self._plots), list(self._references))
         self.annexes = Annexes(itertools.count(1), itertools.count(len(self._plots) + 1))
+        self.annexes.traced = self._traced
         self.paper = self._paper()
         self.plots = [*filter(None, self._plots.values()), *self.annexes.plots]
 
@@ -88,13 +98,15 @@ class Composition:
             with inside(*location):
                 if figure.kind in _PICTURES:
                     self._plots[figure.id] = _PICTURES[figure.kind](figure, self._table)
+                    shown = traced(self._table, figure.where) * (figure.kind != "mapping")
+                    self._traced |= {(info.sweep, info.benchmark) for _, info in shown}
                 else:
                     self._curves[figure.id] = points = curves(figure, self._points, self._titles)
                     self._plots[figure.id] = curve_plot(figure, points)
 
     def _add_what_no_figure_shows(self) -> None:
         """A sweep added to a study appears in its report without an edit there."""
-        shown = {
+        shown = self._traced | {
             pair
             for points in self._curves.values()
             for pair in zip(points["sweep"], points["benchmark"], strict=True)

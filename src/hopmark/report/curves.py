@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 
+from hopmark.analysis.numbers import compared
 from hopmark.analysis.summary import axes_of, select
 from hopmark.core import units
 from hopmark.core.errors import BadValueError
@@ -35,12 +37,22 @@ _SPEAK_FOR_THEMSELVES = (
     "allocated",
     "grid",
     "paradigm",
+    "sweep",
+    "code",
+    "packing",
+    "messages",
+    "order",
+    "trace",
 )
 
 
 def curves(figure: Figure, points: pd.DataFrame, titles: Mapping[str, str]) -> pd.DataFrame:
     """The figure's points, in order, with the name of each one's `curve`."""
     chosen = select(points, {**figure.where, "metric": figure.y})
+    if figure.against and len(chosen):
+        others = select(points, {**figure.where, "metric": figure.y, **figure.against})
+        chosen = compared(figure, chosen, others).drop(columns="median_other")
+        chosen = chosen.assign(unit="%", low=np.nan, high=np.nan)
     if figure.x not in chosen:
         return chosen.iloc[:0].assign(curve="")
     chosen = chosen.dropna(subset=[figure.x])
@@ -48,6 +60,9 @@ def curves(figure: Figure, points: pd.DataFrame, titles: Mapping[str, str]) -> p
     if chosen["unit"].nunique() > 1:
         raise BadValueError("these metrics differ in their units. Give each a figure.", "y")
     apart = telling_apart(chosen, figure.x)
+    asked = [axis for axis in figure.legend if axis in chosen]
+    if asked and not chosen.duplicated([figure.x, *asked]).any():
+        apart = asked
     names = [
         ", ".join(name_of(axis, value, titles) for axis, value in row.items() if pd.notna(value))
         for row in chosen[apart].to_dict("records")
@@ -98,11 +113,13 @@ def name_of(axis: object, value: object, titles: Mapping[str, str]) -> str:
     if axis == "benchmark":
         return titles.get(text, text)
     if axis == "metric":
-        return METRIC_NAMES.get(text, text)
+        return METRIC_NAMES.get(
+            text, text.removeprefix("time_").replace("error", "model").replace("_", " ")
+        )
     if axis in ("hops", "ranks", "pair_count", "paths"):
         return units.counted(int(text), str(axis).split("_")[0].removesuffix("s"))
     if axis == "along":
         return f"along {text.upper()}"
     if axis == "split":
         return describe_split(text)
-    return text if axis in _SPEAK_FOR_THEMSELVES else f"{axis} {text}"
+    return text if axis in _SPEAK_FOR_THEMSELVES and not text.isdigit() else f"{axis} {text}"

@@ -15,7 +15,7 @@ _UNIT_BY_ENDING = {
     "rate": "B/s",
     **dict.fromkeys(("latency", "overhead", "barrier"), "s"),
     **dict.fromkeys(("eager_limit", "line"), "B"),
-    **dict.fromkeys(("cores", "seed", "nics", "readers"), ""),
+    **dict.fromkeys(("cores", "seed", "nics", "readers", "length"), ""),
 }
 _OWNERS = {"node": "Node", "mpi": "MPI", "noise": "Noise:", "network": ""}
 
@@ -114,5 +114,7 @@ def _value(key: str, value: Any) -> str:
     if isinstance(value, dict):
         steps = (f"{n}+:\N{NO-BREAK SPACE}{units.format_setting(s, '%')}" for n, s in value.items())
         return ", ".join(steps)
+    if key.endswith("flops"):
+        return f"{value / 1e9:g} Gflop/s"
     unit = next((unit for end, unit in _UNIT_BY_ENDING.items() if key.endswith(end)), "%")
     return units.format_setting(value, unit)

@@ -141,6 +141,7 @@ class HarnessLaunch(Launch):
             directions=message["directions"],
             checked=message["checked"],
             metrics=metrics,
+            profile=message["profile"],
         )
 
     def _misplaced(self, slots: list[Slot], ranks: list[Rank]) -> str | None:

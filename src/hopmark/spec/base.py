@@ -74,6 +74,15 @@ def one_of(kind: str, *choices: str) -> Callable[[object], str]:
     return read
 
 
+def _flops(value: object) -> float:
+    match = re.fullmatch(
+        r"(\d+\.?\d*(?:e\+?\d{1,2})?)\s*([kMGT]?)flop/s", str(value).strip(), re.ASCII
+    )
+    if not match or not 0 < float(match[1]) < 1e18:
+        raise ValueError(f"{value!r} is no rate of arithmetic. Write it like '1.5 Gflop/s'.")
+    return float(match[1]) * 1e3 ** " kMGT".index(match[2] or " ")
+
+
 def _with_unit(unit: str) -> PlainSerializer:
     """A dumped model must read back, and a bare number would not."""
     return PlainSerializer(lambda value: f"{value!r} {unit}", return_type=str)
@@ -83,5 +92,6 @@ Name = Annotated[str, BeforeValidator(checked_name)]
 Size = Annotated[int, BeforeValidator(units.parse_size)]
 Time = Annotated[float, BeforeValidator(quantity("time", "0 s", "720 h")), _with_unit("s")]
 Rate = Annotated[float, BeforeValidator(quantity("rate", "1 B/s", "1000 TB/s")), _with_unit("B/s")]
+Flops = Annotated[float, BeforeValidator(_flops), _with_unit("flop/s")]
 Share = Annotated[float, BeforeValidator(quantity("share", "0.01%", "100%"))]
 Count = Annotated[int, BeforeValidator(whole(1, 1_000_000))]

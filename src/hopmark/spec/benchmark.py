@@ -38,6 +38,7 @@ class Parameter(Spec):
 
     least: int = Field(0, alias="min")
     most: int = Field(2**31 - 1, alias="max")
+    power_of_two: StrictBool = False
     needs_gpus: list[Name] = []
     """The choices that do."""
 
@@ -53,7 +54,12 @@ class Parameter(Spec):
     def read(self, value: object) -> int | str:
         if self.choices:
             return one_of("value", *self.choices)(value)
-        return whole(self.least, self.most)(value)
+        number = whole(self.least, self.most)(value)
+        if self.power_of_two and number.bit_count() != 1:
+            raise ValueError(
+                f"{number} is no power of two. Use one like {1 << number.bit_length()}."
+            )
+        return number
 
 
 class Benchmark(Spec):
@@ -86,6 +92,18 @@ class Impossible(Spec):
     reason: str
 
 
+def _unit_of(metric: str) -> str:
+    """A mini-app's own metrics go by their names."""
+    if metric.startswith("time_") or metric.endswith("_rate"):
+        return "s" if metric.startswith("time_") else "1/s"
+    return HARNESS_METRICS[one_of("metric", *HARNESS_METRICS)(metric)]
+
+
+def _known_metric(metric: str) -> str:
+    _unit_of(metric)
+    return metric
+
+
 class HarnessBenchmark(Benchmark):
     """One of Hopmark's own programs."""
 
@@ -97,12 +115,14 @@ class HarnessBenchmark(Benchmark):
     """Points that are never run."""
     least_ranks: Count = 1
     """Of a group."""
+    ranks_step: Count = 1
+    """Its ranks are a multiple of this."""
+    computes: StrictBool = False
+    """Whether a simulated machine needs a rate of arithmetic for it."""
     size_step: Count = 1
     """Its sizes are multiples of so many bytes."""
     has_size: StrictBool = True
-    metrics: list[Annotated[str, AfterValidator(one_of("metric", *HARNESS_METRICS))]] = Field(
-        min_length=1
-    )
+    metrics: list[Annotated[Name, AfterValidator(_known_metric)]] = Field(min_length=1)
     """The first is the one that a default report plots."""
 
     @model_validator(mode="after")
@@ -125,7 +145,7 @@ class HarnessBenchmark(Benchmark):
         return self.has_size
 
     def describe(self, name: str) -> BenchmarkInfo:
-        return self.info(name, {metric: HARNESS_METRICS[metric] for metric in self.metrics})
+        return self.info(name, {metric: _unit_of(metric) for metric in self.metrics})
 
 
 def _pattern(text: str) -> str:

@@ -13,7 +13,7 @@ from hopmark.spec.base import Spec, one_of, whole
 
 MAX_RANKS = 65_536
 ALL = -1
-"""In place of a number: as many as the nodes to be had give."""
+"""In place of a number: as many as the nodes to be had give, or as a node holds."""
 WITHIN_SWITCH, ACROSS_SWITCHES = "within-switch", "across-switches"
 MAPPINGS = ("plain", "cart", "matched", "optimised", "random")
 ALLOCATIONS = ("block", "zigzag", "fragmented")
@@ -48,7 +48,7 @@ READERS: dict[str, Callable[[object], object]] = {
     "allocation": one_of("allocation", *ALLOCATIONS),
     "seed": whole(0, 2**31),
     "ranks": count_or_all,
-    "per_node": whole(1, MAX_RANKS),
+    "per_node": count_or_all,
 }
 
 

@@ -17,7 +17,7 @@ from pydantic import (
 from hopmark.core.errors import BadValueError, Location, unknown
 from hopmark.core.yamlfile import explain
 from hopmark.spec.axes import inside
-from hopmark.spec.base import Count, Name, Rate, Share, Size, Spec, Time, one_of, quantity
+from hopmark.spec.base import Count, Flops, Name, Rate, Share, Size, Spec, Time, one_of, quantity
 from hopmark.spec.faults import Fault
 from hopmark.spec.limits import Limit
 from hopmark.spec.topology import AnyTopology
@@ -57,6 +57,8 @@ class Node(Spec):
     injection_rate: Sourced[Rate]
     """Of each NIC: into the network, and again out of it."""
     nics: Sourced[Count] | None = None
+    duplex_rate: Sourced[Rate] | None = None
+    """Of each NIC, in and out together, as on a shared bus."""
     remote_rate: Sourced[Rate] | None = None
     """The most that one processor moves to or from other nodes."""
 
@@ -73,6 +75,15 @@ class Node(Spec):
     """Of the node's memory, which local and remote accesses share."""
     free_readers: Sourced[Count] | None = None
     """So many processors may get from a node's memory before its own streams slow down."""
+    scalar_flops: Sourced[Flops] | None = None
+    """What a processor sustains in an application. Without it, no mini-app runs."""
+    vector_flops: Sourced[Flops] | None = None
+    """The same in vectorised loops, if they were endless."""
+    half_rate_length: Sourced[Count] | None = None
+    """That of a loop which attains half of this."""
+    write_latency: Sourced[Time] | None = None
+    write_rate: Sourced[Rate] | None = None
+    """Of one processor, to a file."""
 
 
 class Protocol(Spec):
@@ -110,6 +121,10 @@ class Mpi(Spec):
     """Further software time for every message, half at each end."""
     rate: Sourced[Rate] | None = None
     """The most that one rank's MPI sends, where that is less than the hardware could."""
+    duplex_rate: Sourced[Rate] | None = None
+    """The most that it sends and receives together."""
+    datatype_overhead: Sourced[Time] | None = None
+    """For each separate piece of a derived datatype, at each end."""
     within_node: _Protocols | None = None
     between_nodes: _Protocols | None = None
     """Measured times, which take the place of those above."""

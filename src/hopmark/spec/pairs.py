@@ -30,9 +30,9 @@ READERS: dict[str, Callable[[object], object]] = {
     "along": lambda name: checked_name(name).lower(),
     "pattern": one_of("pattern", "xor", "halves", "neighbours", "random"),
     "seed": whole(0, 2**31),
-    **dict.fromkeys(("ranks", "scan"), count_or_all),
+    **dict.fromkeys(("ranks", "scan", "per_node"), count_or_all),
     "nic": lambda value: EACH_NIC if value == "each" else whole(0, 63)(value),
-    **dict.fromkeys(("count", "paths", "per_node"), whole(1, MAX_RANKS)),
+    **dict.fromkeys(("count", "paths"), whole(1, MAX_RANKS)),
 }
 
 _Rank = Annotated[int, BeforeValidator(whole(0, MAX_RANKS - 1))]

@@ -16,6 +16,11 @@ from hopmark.spec.claims import Claim
 MARKUP = re.compile(r"\{(?P<number>[\w.+-]+)\}|\[@(?P<cite>[\w.+-]+)\]|`(?P<code>[^`]+)`")
 """In prose: `{number}`, `[@figure]` or `[@reference]`, and code in backticks."""
 
+DERIVED_METRICS = {"years_a_day", "volume"} | {
+    f"{kind}_{model}" for kind in ("model", "error") for model in ("1a", "1b", "2", "3", "4", "5")
+}
+"""Reports work these out; the table does not have them."""
+
 _COLUMN_OF = {
     "size": "size_bytes",
     "count": "pair_count",
@@ -51,15 +56,24 @@ Selection = Annotated[dict[str, list[int | str]], BeforeValidator(_selection)]
 """The values that each of some columns may have."""
 
 
-class Number(Spec):
-    """A value computed from the medians over launches of some points."""
-
-    metric: Name
+class Query(Spec):
     where: Selection = {}
     against: Selection = {}
     """Changes to `where` that select the points to compare with."""
 
     comparison: Literal["ratio", "gain", "reduction"] = Field("ratio", alias="as")
+
+    @model_validator(mode="after")
+    def _has_others(self) -> Self:
+        if "comparison" in self.model_fields_set and not self.against:
+            raise BadValueError("this needs 'against', the points to compare with.", "as")
+        return self
+
+
+class Number(Query):
+    """A value computed from the medians over launches of some points."""
+
+    metric: Name
     reduce: Literal["range", "min", "max", "median", "slope", "intercept", "half_peak_size"] = (
         "range"
     )
@@ -75,18 +89,18 @@ class Number(Spec):
             raise ValueError(
                 "'over' goes with 'reduce: slope' or 'intercept'. Give both or neither."
             )
-        if "comparison" in self.model_fields_set and not self.against:
-            raise BadValueError("this needs 'against', the points to compare with.", "as")
         return self
 
 
-class Figure(Spec):
+class Figure(Query):
     """Each axis that varies and is not `x` makes separate curves. Nothing is pooled."""
 
     id: Name
     caption: str
-    kind: Literal["curves", "mapping"] = "curves"
-    where: Selection = {}
+    kind: Literal["curves", "mapping", "tasks", "states", "utilisation"] = "curves"
+    legend: Annotated[list[str], axis(_column)] = []
+    """The axes that name the curves or panels, if fewer than all that vary will do."""
+
     x: Column = "size_bytes"
     y: Annotated[list[str], axis(checked_name)] = []
     """Metrics of one unit."""
@@ -134,6 +148,13 @@ class Report(Spec):
         for s, section in enumerate(self.sections):
             for f, figure in enumerate(section.figures):
                 yield ("sections", s, "figures", f), figure
+
+    def metrics(self) -> set[str]:
+        """All that it asks for."""
+        queries: list[Query] = [*self.numbers.values(), *(figure for _, figure in self.figures())]
+        named = {number.metric for number in self.numbers.values()}
+        named |= {metric for _, figure in self.figures() for metric in figure.y}
+        return named | {str(m) for query in queries for m in query.against.get("metric", [])}
 
     def prose(self) -> Iterator[tuple[Location, str]]:
         for key in ("abstract", "introduction", "method", "discussion"):

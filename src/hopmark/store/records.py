@@ -4,6 +4,7 @@ from datetime import datetime
 
 from hopmark.store.columns import NOT_RUN, OK
 from hopmark.store.plans import BenchmarkInfo, TargetInfo, Timing
+from hopmark.store.profiles import Profile
 from hopmark.store.scans import Scan
 from hopmark.store.stored import Axes, Stored, StoredFile
 
@@ -38,6 +39,7 @@ class Result(Stored):
     metrics: dict[str, float] = {}
     """In base units, from a benchmark that has no `times`."""
     scan: Scan | None = None
+    profile: Profile | None = None
 
 
 class Rank(Stored):

@@ -4,6 +4,7 @@ from typing import Any
 
 from hopmark.store.imports import Origin
 from hopmark.store.plans import BenchmarkInfo, RunId, TargetInfo, Timing
+from hopmark.store.profiles import Profile
 from hopmark.store.records import Provenance, Rank
 from hopmark.store.scans import Scan
 from hopmark.store.stored import Axes, Stored
@@ -21,6 +22,17 @@ class ScanInfo(Stored):
     scan: Scan
 
 
+class ProfileInfo(Stored):
+    """From a point's first good launch."""
+
+    sweep: str
+    benchmark: str
+    axes: Axes
+    profile: Profile
+    hosts: list[str]
+    """Of each rank."""
+
+
 class RunInfo(Stored):
     study: str
     title: str
@@ -36,6 +48,7 @@ class RunInfo(Stored):
     variants: dict[str, Provenance] = {}
     limits: list[dict[str, Any]] = []
     scans: list[ScanInfo] = []
+    profiles: list[ProfileInfo] = []
     origins: list[Origin] = []
     """The files of an imported run."""
 

@@ -11,7 +11,7 @@ from hopmark.store.columns import MISSING, NOT_RUN, OK
 from hopmark.store.plans import Part, Plan
 from hopmark.store.records import Record, Result
 from hopmark.store.results import Outcome, Results, outcomes
-from hopmark.table.about import PartInfo, RunInfo, ScanInfo
+from hopmark.table.about import PartInfo, ProfileInfo, RunInfo, ScanInfo
 
 _Launched = tuple[dict[str, Any], dict[str, float]]
 """A point in one launch: its columns, and its value of each metric."""
@@ -44,6 +44,7 @@ class RunRows:
         """Of each variant. One from our own programs knows more, and is preferred."""
 
         self._scans: list[ScanInfo] = []
+        self._profiles: dict[tuple[str, str, int], ProfileInfo] = {}
         self.frames = [self._frame(part) for part in plan.parts]
 
     def info(self) -> RunInfo:
@@ -54,6 +55,7 @@ class RunRows:
             ),
             **(first.model_dump(include={"provenance", "ranks"}) if first else {}),
             scans=self._scans,
+            profiles=list(self._profiles.values()),
             variants={name: record.provenance for name, record in self._first.items() if name},
             parts=[
                 PartInfo(**p.model_dump(include=set(PartInfo.model_fields))) for p in plan.parts
@@ -94,6 +96,8 @@ class RunRows:
             }
             for index, axes in enumerate(part.points):
                 if outcome := known.get(index):
+                    if outcome.result.profile and outcome.result.status == OK:
+                        self._keep_profile(part, outcome)
                     yield self._measured(
                         outcome, {**axes, **shared[outcome.path], "launch": launch}
                     )
@@ -105,6 +109,18 @@ class RunRows:
                     {**point.axes, "launch": launch, "status": NOT_RUN, "reason": point.reason},
                     {},
                 )
+
+    def _keep_profile(self, part: Part, outcome: Outcome) -> None:
+        result = outcome.result
+        assert result.profile
+        info = ProfileInfo(
+            sweep=part.sweep,
+            benchmark=part.benchmark.name,
+            axes=result.axes,
+            profile=result.profile,
+            hosts=[outcome.record.ranks[rank].host for rank in result.groups[0]],
+        )
+        self._profiles.setdefault((part.sweep, part.key, result.point), info)
 
     def _of_record(self, outcome: Outcome) -> dict[str, Any]:
         record = outcome.record

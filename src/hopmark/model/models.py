@@ -1,0 +1,110 @@
+"""Models 1a to 4 of Shan and Strohmaier, and a fifth that minds the links. See docs/models.md."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from statistics import fmean
+
+import numpy as np
+
+from hopmark.mapping.network import Network
+from hopmark.mapping.traffic import Traffic
+from hopmark.model.evidence import Curve, Evidence
+from hopmark.model.rounds import rounds
+from hopmark.spec.pattern import Pattern, Phase
+from hopmark.topology.graph import UnavailableError
+
+
+@dataclass(frozen=True)
+class Round:
+    traffic: Traffic
+    leaving: float
+    """The share of its messages that leave their nodes."""
+
+
+class Models:
+    """Each gives the time of one round of messages of a size."""
+
+    def __init__(self, evidence: Evidence, hosts: Sequence[str]) -> None:
+        self._evidence, self._curve = evidence, cache(evidence.curve)
+        self._nodes = list(dict.fromkeys(hosts))
+        index = {node: n for n, node in enumerate(self._nodes)}
+        self._node_of = np.array([index[host] for host in hosts])
+        self._per_node = int(np.bincount(self._node_of).max())
+        self._span = min(len(self._nodes), 2)
+
+    def rounds(self, pattern: Pattern, phase: Phase) -> list[Round]:
+        return [
+            Round(traffic, float(np.mean(self._node_of != self._node_of[traffic.destinations])))
+            for traffic in rounds(pattern, phase)
+        ]
+
+    def single_pair(self, size_bytes: int, _: Round) -> float:
+        return self._curve("pingpong", self._span, 1).linear_s(size_bytes)
+
+    def single_exchange(self, size_bytes: int, _: Round) -> float:
+        return self._curve("exchange", self._span, 1).linear_s(size_bytes)
+
+    def full_nodes(self, size_bytes: int, _: Round) -> float:
+        return self._curve("exchange", self._span, self._per_node).linear_s(size_bytes)
+
+    def layered(self, size_bytes: int, of: Round) -> float:
+        return sum(share * curve.linear_s(size_bytes) for share, curve in self._layers(of))
+
+    def measured(self, size_bytes: int, of: Round) -> float:
+        return sum(share * curve.measured_s(size_bytes) for share, curve in self._layers(of))
+
+    def contended(self, size_bytes: int, of: Round) -> float:
+        """A round lasts at least as long as its busiest link needs."""
+        time_s = self.measured(size_bytes, of)
+        if of.leaving and (
+            messages := self._network.loads(of.traffic, self._node_of).max(initial=0)
+        ):
+            latency_s = self._curve("exchange", 2, self._per_node).times_s[0]
+            time_s = max(time_s, latency_s + messages * size_bytes / self._evidence.link_rate)
+        return time_s
+
+    def _layers(self, of: Round) -> list[tuple[float, Curve]]:
+        shares = {1: 1 - of.leaving, 2: of.leaving}
+        return [(s, self._curve("exchange", n, self._per_node)) for n, s in shares.items() if s]
+
+    @cached_property
+    def _network(self) -> Network:
+        topology = self._evidence.topology
+        if not topology or not set(self._nodes) <= topology.routers_of.keys():
+            raise UnavailableError("a topology that lists the nodes")
+        return Network(topology, self._nodes)
+
+
+MODELS: dict[str, Callable[[Models, int, Round], float]] = {
+    "1a": Models.single_pair,
+    "1b": Models.single_exchange,
+    "2": Models.full_nodes,
+    "3": Models.layered,
+    "4": Models.measured,
+    "5": Models.contended,
+}
+
+
+@dataclass(frozen=True)
+class Prediction:
+    times_s: dict[str, list[float]]
+    """By model, for each phase."""
+
+    lacking: dict[str, str]
+    """What each of the other models would need."""
+
+
+def predict(pattern: Pattern, evidence: Evidence, hosts: Sequence[str]) -> Prediction:
+    """`hosts` has each rank's."""
+    models, found = Models(evidence, hosts), Prediction({}, {})
+    phases = [(phase, models.rounds(pattern, phase)) for phase in pattern.phases]
+    for name, model in MODELS.items():
+        try:
+            found.times_s[name] = [
+                phase.count * fmean(model(models, phase.size, one) for one in its_rounds)
+                for phase, its_rounds in phases
+            ]
+        except UnavailableError as lack:
+            found.lacking[name] = str(lack)
+    return found

@@ -1,0 +1,55 @@
+"""Metrics that a report can ask for besides those of the table."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hopmark.analysis.summary import select
+from hopmark.model.evidence import Evidence
+from hopmark.model.models import predict
+from hopmark.model.traced import pattern_of
+from hopmark.spec.report import DERIVED_METRICS
+from hopmark.spec.target import Target
+from hopmark.table.table import Table
+from hopmark.twin.evidence import as_ours
+
+_DAY_S = 86_400
+
+
+def with_derived(points: pd.DataFrame, table: Table, wanted: set[str]) -> pd.DataFrame:
+    added = []
+    if "years_a_day" in wanted:
+        years = points[points["metric"] == "year_rate"]
+        scaled = {name: years[name] * _DAY_S for name in ("median", "low", "high")}
+        added.append(years.assign(metric="years_a_day", unit="years/day", **scaled))
+    if wanted & DERIVED_METRICS - {"years_a_day"}:
+        added += _of_patterns(points, table)
+    added = [frame for frame in added if len(frame)]
+    return pd.concat([points, *added], ignore_index=True).astype(points.dtypes) if added else points
+
+
+def _of_patterns(points: pd.DataFrame, table: Table) -> Iterator[pd.DataFrame]:
+    spent = points[points["metric"] == "time_communication"]
+    known: dict[tuple[str, str | None], Evidence] = {}
+    for run in table.runs:
+        for info in (info for info in run.profiles if info.profile.messages):
+            where: dict[str, Any] = {**run.id._asdict(), "sweep": info.sweep, **info.axes}
+            point = select(
+                spent, {"benchmark": [info.benchmark]} | {k: [v] for k, v in where.items()}
+            )
+            if (stack := (run.target.name, str(info.axes.get("variant", "")) or None)) not in known:
+                described = Target.thaw(run.target).variant(stack[1]).topology
+                rows = as_ours(table.rows[table.rows["target"] == stack[0]], within_node=False)
+                rows = rows[rows["variant"] == stack[1] if stack[1] else rows["variant"].isna()]
+                known[stack] = Evidence(rows, described.built if described else None)
+            pattern = pattern_of(info.profile)
+            yield _as(point, "volume", sum(p.size * p.count for p in pattern.phases) / 1e6, "MB")
+            for name, times_s in predict(pattern, known[stack], info.hosts).times_s.items():
+                yield _as(point, f"model_{name}", sum(times_s), "s")
+                yield _as(point, f"error_{name}", abs(sum(times_s) / point["median"] - 1), "%")
+
+
+def _as(point: pd.DataFrame, metric: str, value: Any, unit: str) -> pd.DataFrame:
+    return point.assign(metric=metric, unit=unit, median=value, low=np.nan, high=np.nan)

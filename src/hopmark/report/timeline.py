@@ -1,0 +1,244 @@
+"""Gantt charts and utilisation graphs of traced points, one above the other on one axis of time.
+
+A Gantt chart is a bitmap, in which a pixel blends all that happened in it. So it shows the true
+proportions however many spans there are, at a cost that does not grow with them.
+"""
+
+import base64
+import struct
+import zlib
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from hopmark.analysis.timelines import columns_of, length_ns, shares, traced
+from hopmark.core import units
+from hopmark.report.annex import Annexes
+from hopmark.report.curves import name_of
+from hopmark.report.document import Block, Chapter, plain
+from hopmark.report.plot import COLUMN_WIDTH, Plot, Spec, with_data
+from hopmark.spec.report import Figure
+from hopmark.store.profiles import STATES
+from hopmark.table.table import Table
+
+_MOST_PANELS = 4
+_PIXELS, _STEPS = 600, 100
+# Each differs in lightness from those beside it, for greyscale.
+_STATE_COLOURS = ["#004C7F", "#E69F00", "#E4E4E4", "#CC79A7"]
+_PHASE_COLOURS = [
+    "#009E73",
+    "#004C7F",
+    "#F0E442",
+    "#000000",
+    "#D55E00",
+    "#A6D8F5",
+    "#CC79A7",
+    "#777777",
+]
+_CAPTIONS = {
+    "tasks": "The phase that each rank is in.",
+    "states": "What each rank is doing.",
+    "utilisation": "The share of the ranks in each state.",
+}
+
+
+@dataclass(frozen=True)
+class _Panel:
+    title: str
+    shares: NDArray[np.float64]
+    """By rank, bin of time and category."""
+
+
+def timeline_plot(figure: Figure, table: Table) -> Plot | None:
+    found = traced(table, figure.where)
+    # Panels share a legend, so they must share their phases.
+    shown = [item for item in found if item[1].benchmark == found[0][1].benchmark][:_MOST_PANELS]
+    if not shown:
+        return None
+    by_phase = figure.kind == "tasks"
+    until_ns = max(length_ns(info.profile) for _, info in shown)
+    columns = [columns_of(run, info) for run, info in shown]
+    apart = [
+        a
+        for a in dict.fromkeys(a for c in columns for a in c)
+        if len({c.get(a) for c in columns}) > 1
+    ]
+    named_by = figure.legend or [axis for axis in apart if axis != "placement"]
+    panels = []
+    for (_, info), has in zip(shown, columns, strict=True):
+        words = [name_of(axis, has[axis], {}) for axis in named_by if axis in has]
+        took = units.format_value(length_ns(info.profile) / 1e9, "s")
+        title = f"{', '.join([*words, f'{info.profile.grid} ranks'])}: {took}"
+        spent = shares(info.profile, until_ns, _STEPS if figure.kind == "utilisation" else _PIXELS)
+        panels.append(_Panel(title, spent.sum(axis=3 if by_phase else 2)))
+    names = [n.replace("_", " ") for n in shown[0][1].profile.phases] if by_phase else list(STATES)
+    colours = (_PHASE_COLOURS * 2 if by_phase else _STATE_COLOURS)[: len(names)]
+    legend = dict(zip(names, colours, strict=True))
+
+    gantt = figure.kind != "utilisation"
+    data = (_totals if gantt else _by_time)(panels, names, until_ns / 1e9)
+    simulated = sorted({run.target.name for run, _ in shown if run.target.simulated})
+    note = "Simulated. " * bool(simulated) + "The first step of one launch."
+    if len(found) > len(shown):
+        note += f" {len(shown)} of {len(found)} traces."
+    stamp = f"Simulated: {', '.join(simulated)}" * bool(simulated)
+    return Plot(figure.id, data, partial(_draw, panels, legend, data, until_ns / 1e9), stamp, note)
+
+
+def add_timelines(table: Table, annexes: Annexes) -> None:
+    """For traces that the report's own figures leave out."""
+    left = [i for _, i in traced(table) if (i.sweep, i.benchmark) not in annexes.traced]
+    for benchmark in dict.fromkeys(info.benchmark for info in left):
+        where = {"benchmark": benchmark, "sweep": list(dict.fromkeys(i.sweep for i in left))}
+        blocks: list[Block] = [plain("The command hopmark trace writes these for Perfetto.")]
+        for kind, caption in _CAPTIONS.items():
+            asked = {"id": f"{benchmark}-{kind}", "caption": caption, "kind": kind}
+            figure = Figure.model_validate(asked | {"where": where})
+            blocks += [
+                annexes.figure(plot, caption) for plot in [timeline_plot(figure, table)] if plot
+            ]
+        annexes.chapters.append(Chapter(f"Timelines of {benchmark}", blocks))
+
+
+def _totals(panels: list[_Panel], names: list[str], until_s: float) -> pd.DataFrame:
+    rows = [
+        (panel.title, rank, name, float(f"{share * until_s:.6g}"))
+        for panel in panels
+        for rank, spent in enumerate(panel.shares.mean(axis=1))
+        for name, share in zip(names, spent, strict=True)
+        if share
+    ]
+    return pd.DataFrame(rows, columns=["panel", "rank", "doing", "time_s"])
+
+
+def _by_time(panels: list[_Panel], names: list[str], until_s: float) -> pd.DataFrame:
+    rows = [
+        (panel.title, float(f"{step * until_s / _STEPS:.6g}"), name, round(share, 4))
+        for panel in panels
+        for step, spent in enumerate(np.pad(panel.shares.mean(axis=0), [(0, 1), (0, 0)], "edge"))
+        for name, share, used in zip(names, spent, panel.shares.sum(axis=(0, 1)), strict=True)
+        if used
+    ]
+    return pd.DataFrame(rows, columns=["panel", "from_s", "doing", "share"])
+
+
+def _draw(
+    panels: list[_Panel],
+    legend: dict[str, str],
+    data: pd.DataFrame,
+    until_s: float,
+    for_print: bool,
+) -> Spec:
+    factor, unit = units.scale_for(until_s, "s")
+    used = {name: colour for name, colour in legend.items() if name in set(data["doing"])}
+    colour = alt.Color(
+        "doing:N",
+        scale=alt.Scale(domain=list(used), range=list(used.values())),
+        legend=alt.Legend(
+            title=None, orient="bottom", columns=3, symbolType="square", symbolSize=150
+        ),
+    )
+    charts = []
+    for panel in panels:
+        last = panel is panels[-1]
+        x = alt.X(
+            "x:Q",
+            scale=alt.Scale(domain=[0, until_s / factor], nice=False),
+            axis=alt.Axis(
+                title=f"Time ({unit})" if last else None, labels=last, tickCount=6, grid=False
+            ),
+        )
+        base = alt.Chart().transform_filter(
+            alt.FieldEqualPredicate(field="panel", equal=panel.title)
+        )
+        if "rank" in data:
+            chart = _gantt(
+                base, panel, x, colour, list(legend.values()), until_s / factor, for_print
+            )
+        else:
+            chart = _areas(base, x, colour, list(used), factor)
+        tall = "rank" in data and len(panel.shares) > 16
+        height = (128 if tall else 64) * (0.75 if for_print else 2 - 0.5 * (not tall))
+        title = alt.Title(
+            panel.title, anchor="start", fontSize=11, fontWeight="normal", frame="group"
+        )
+        charts.append(
+            chart.properties(width=COLUMN_WIDTH if for_print else 640, height=height, title=title)
+        )
+    return with_data(alt.vconcat(*charts, data=alt.NamedData("points"), spacing=6), data)
+
+
+def _areas(base: alt.Chart, x: alt.X, colour: alt.Color, names: list[str], factor: float) -> Any:
+    axis = alt.Axis(title="Ranks", format="%", values=[0, 0.5, 1], grid=False)
+    return (
+        base.transform_calculate(
+            x=f"datum.from_s / {factor}", order=f"indexof({names}, datum.doing)"
+        )
+        .mark_area(interpolate="step-after", opacity=1)
+        .encode(
+            x=x,
+            y=alt.Y("share:Q", scale=alt.Scale(domain=[0, 1]), axis=axis),
+            color=colour,
+            order="order:Q",
+            tooltip=["doing:N", alt.Tooltip("share:Q", format=".0%")],
+        )
+    )
+
+
+def _gantt(
+    base: alt.Chart,
+    panel: _Panel,
+    x: alt.X,
+    colour: alt.Color,
+    colours: list[str],
+    until: float,
+    for_print: bool,
+) -> Any:
+    ranks = len(panel.shares)
+    ticks = sorted({0, ranks // 2, ranks - 1})
+    scale = alt.Scale(domain=[-0.5, ranks - 0.5], nice=False, zero=False)
+    y = alt.Y("y:Q", scale=scale, axis=alt.Axis(title="Rank", values=ticks, format="d", grid=False))
+    corners = {"x": 0, "x2": until, "y": -0.5, "y2": ranks - 0.5, "url": _bitmap(panel, colours)}
+    picture = alt.Chart(alt.InlineData([corners])).mark_image(
+        aspect=False, smooth=False, aria=False
+    )
+    picture = picture.encode(x=x, x2="x2:Q", y=y, y2="y2:Q", url="url:N")
+    # Unseen bars give the legend, and on screen each rank's totals.
+    bars = base if not for_print else base.transform_aggregate(rank="min(rank)", groupby=["doing"])
+    if not for_print:
+        bars = bars.transform_calculate(
+            text="datum.doing + ' ' + format(datum.time_s, '.3~s') + 's'"
+        )
+        bars = bars.transform_joinaggregate(all="values(text)", groupby=["rank"])
+        bars = bars.transform_calculate(totals="join(pluck(datum.all, 'text'), ', ')")
+    bars = bars.transform_calculate(
+        x="0", x2=str(until), y="datum.rank - 0.5", y2="datum.rank + 0.5"
+    )
+    bars = bars.mark_rect(opacity=0, aria=False).encode(
+        x=x, x2="x2:Q", y=y, y2="y2:Q", color=colour
+    )
+    return picture + (bars if for_print else bars.encode(tooltip=["rank:Q", "totals:N"]))
+
+
+def _bitmap(panel: _Panel, colours: list[str]) -> str:
+    """A PNG as a data URL, with the first rank at the bottom and white where a rank has ended."""
+    rgb = np.array([list(bytes.fromhex(colour[1:])) for colour in colours])
+    pixels = np.rint(255 - panel.shares[::-1] @ (255 - rgb)).clip(0, 255).astype(np.uint8)
+    pixels = pixels.repeat(max(1, 256 // len(pixels)), axis=0)  # as some viewers blur all the same
+    height, width, _ = pixels.shape
+    lines = b"".join(b"\0" + line.tobytes() for line in pixels)
+    chunks = (
+        b"IHDR" + struct.pack(">2I5B", width, height, 8, 2, 0, 0, 0),
+        b"IDAT" + zlib.compress(lines),
+        b"IEND",
+    )
+    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    return (
+        "data:image/png;base64,"
+        + base64.b64encode(b"\x89PNG\r\n\x1a\n" + b"".join(framed)).decode()
+    )
