@@ -16,8 +16,8 @@ introduction: >
   halo update and two global sums in each iteration, so latency soon decides its time.
 
 method: >
-  Each point is the best of the three processor grids with the squarest blocks; the timelines and the
-  comparison of MPI tunings use the squarest alone. A step is assumed to be an hour at one degree and
+  At one degree a point is the best of all processor grids, and at a tenth of the five with the
+  squarest blocks. The timelines and the tests of MPI and the OS use the squarest alone. A step is assumed to be an hour at one degree and
   a tenth of that at a tenth. Except in the timelines and the test of the OS, six of the solver's
   iterations ran and were scaled up. A run counts as communication-bound if it spends longer
   communicating and waiting than computing. The talk does not say at which processor count its

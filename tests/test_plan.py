@@ -48,6 +48,21 @@ def test_axes_multiply_but_a_parameter_only_for_benchmarks_that_have_it(folder):
     ]
 
 
+def test_a_zipped_axis_may_repeat_a_value_and_any_other_counts_it_once(folder):
+    folder.study("""
+        sweeps:
+          - {benchmark: bandwidth, size: [8, 8, 64], window: [2, 4, 4], zip: [size, window]}
+          - {benchmark: bibandwidth, size: [16, 16], window: [1..2, 2]}
+    """)
+    due = [(8, 2), (8, 4), (16, 1), (16, 2), (64, 4)]
+    assert sorted(set(points(folder.plan(), "size_bytes", "window"))) == due
+
+
+def test_all_ranks_a_node_are_as_many_as_the_target_holds(folder):
+    folder.study("sweeps: [{benchmark: allreduce, size: 8, groups: {ranks: 16, per_node: all}}]")
+    assert [folder.plan(target).parts[0].nodes for target in ("x1", "sx8", "xt3")] == [4, 2, 16]
+
+
 def test_zipped_axes_advance_together_and_excluded_points_go(folder):
     folder.study("""
         sweeps:

@@ -20,10 +20,9 @@ static void advance(pop_block *b, double **pair, const double *drivers, const do
     for (size_t f = 0; b->has_data && f < 2; f++)
         b->loops->advance(b->s, b->levels, b->spare + f * field, *pair + f * field,
                           drivers + f * field, surface, strides[f]);
-    double *old = *pair, cells = (double)(b->s.nx * b->s.ny * b->levels);
+    double *old = *pair;
     *pair = b->spare, b->spare = old;
-    hm_compute(cells * (double)hm_number(b->point, "cell_flops") / 2,
-               b->vectorised ? (double)b->s.nx : 0);
+    pop_charge(b, (double)b->levels * (double)hm_number(b->point, "cell_flops") / 2);
 }
 
 /* The convergence of the flow, as the mean over the depth. */
@@ -36,7 +35,7 @@ static void force(pop_block *b) {
                 b->forcing[c] = (k ? b->forcing[c] : 0) - out / (2 * (double)b->levels);
             }
     }
-    pop_charge_barotropic(b, 5 * (double)b->levels);
+    pop_charge(b, 5 * (double)b->levels);
 }
 
 static void step(void *block) {

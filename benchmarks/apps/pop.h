@@ -57,6 +57,6 @@ void pop_update_halo_one_sided(const pop_block *b, double *field);
 void pop_assemble(pop_block *b);
 void pop_solve(pop_block *b);
 bool pop_is_solved(pop_block *b);
-void pop_charge_barotropic(const pop_block *b, double flops_a_column);
+void pop_charge(const pop_block *b, double flops_a_column);
 
 #endif

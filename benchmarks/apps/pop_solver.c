@@ -35,12 +35,9 @@ void pop_assemble(pop_block *b) {
         }
 }
 
-void pop_charge_barotropic(const pop_block *b, double flops_a_column) {
+void pop_charge(const pop_block *b, double flops_a_column) {
     double flops = flops_a_column * (double)(b->s.nx * b->s.ny);
-    double scalar = b->vectorised ? 0 : (double)hm_number(b->point, "scalar_percent") / 100;
-    if (scalar > 0)
-        hm_compute(flops * scalar, 0);
-    hm_compute(flops * (1 - scalar), (double)b->s.nx);
+    hm_compute(flops, b->vectorised ? (double)b->s.nx : 0);
 }
 
 static double global_dot(const pop_block *b, const double *x, const double *y) {
@@ -65,7 +62,7 @@ static double iterate(const pop_block *b, double length, double length_before) {
         pop_update_halo(b, b->direction, 1);
     if (loops)
         loops->apply(b->s, &b->a, b->direction, b->work);
-    pop_charge_barotropic(b, FLOPS_AN_ITERATION);
+    pop_charge(b, FLOPS_AN_ITERATION);
     double step = length / global_dot(b, b->direction, b->work);
     if (loops) {
         loops->combine(b->s, b->pressure, 1, b->direction, step);

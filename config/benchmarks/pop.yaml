@@ -13,7 +13,7 @@ parameters:
   nx: {default: 320, min: 3, max: 100000}
   ny: {default: 384, min: 3, max: 100000}
   levels: {default: 40, min: 1, max: 1000}
-  grids: {default: 3, min: 1}  # of processors, to try; those with the squarest blocks come first
+  grids: {default: 100, min: 1}  # the most grids of ranks to try; those with the squarest blocks come first
   code: {default: vectorised, choices: [unvectorised, vectorised]}
   packing: {default: packed, choices: [derived-types, packed]}
   messages: {default: few-large, choices: [many-small, few-large]}
@@ -24,7 +24,6 @@ parameters:
   simulate: {default: sample, choices: [sample, all]}
   cell_flops: {default: 1000, min: 1}  # of the baroclinic phase, in a step; assumed
   iterations: {default: 150, min: 1}  # assumed
-  scalar_percent: {default: 92, max: 100}  # of the unvectorised barotropic arithmetic; fitted to P1
 metrics: [
   time, year_rate, time_min, time_max, time_spread, time_compute, time_communication,
   time_baroclinic, time_barotropic, time_barotropic_compute, time_barotropic_communication,

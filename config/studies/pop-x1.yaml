@@ -8,12 +8,16 @@ sweeps:
       benchmark: pop
       groups: {ranks: [8, 32], per_node: all}
       paper:
-        groups: {ranks: [4, 8, 16, 32, 42, 64, 96, 128, 192, 256], per_node: all}
+        groups: {ranks: {from: 4, to: 256, factor: 2}, per_node: all}
     code: unvectorised
     packing: derived-types
     messages: many-small
   - {name: vectorised, <<: *scaling, packing: derived-types, messages: many-small}
-  - {name: hybrid, <<: *scaling, paradigm: coarray}
+  - name: hybrid
+    <<: *scaling
+    paradigm: coarray
+    paper:
+      groups: {ranks: [4, 8, 16, 32, 42, 64, 96, 128, 192, 256], per_node: all}
 
   - name: tuning
     benchmark: pop
@@ -47,7 +51,7 @@ sweeps:
     min_samples: 5
 
   - name: tenth
-    <<: &tenth {benchmark: pop, nx: 3200, ny: 2400, paradigm: coarray}
+    <<: &tenth {benchmark: pop, nx: 3200, ny: 2400, grids: 5, paradigm: coarray}
     groups: {ranks: 32, per_node: all}
     paper:
       groups: {ranks: [64, 84, 128, 192, 256, 336, 512], per_node: all}

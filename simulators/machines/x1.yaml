@@ -31,8 +31,8 @@ node:
     value: 5
     source: fitted to X5
     note: The paper says when the triad slows, not how far or why.
-  scalar_flops: {value: 0.224 Gflop/s, source: fitted to P1}
-  vector_flops: {value: 2.2 Gflop/s, source: fitted to P1}
+  scalar_flops: {value: 0.287 Gflop/s, source: fitted to P1}
+  vector_flops: {value: 2.6 Gflop/s, source: fitted to P1}
   half_rate_length: {value: 32, source: assumed, note: Half a vector register.}
 
 mpi:

@@ -20,8 +20,8 @@ node:
   injection_rate: {value: 25.6 GB/s, source: shan, note: That of a link.}
   memory_rate: {value: 68 GB/s, source: assumed, note: A copy reads and writes.}
   memory_latency: {value: 6.3 us, source: assumed}
-  scalar_flops: {value: 0.32 Gflop/s, source: assumed}
-  vector_flops: {value: 3.1 Gflop/s, source: assumed, note: "The X1's, scaled by the clock."}
+  scalar_flops: {value: 0.41 Gflop/s, source: assumed}
+  vector_flops: {value: 3.7 Gflop/s, source: assumed, note: "The X1's, scaled by the clock."}
   half_rate_length: {value: 32, source: assumed}
   write_latency: {value: 20 ms, source: assumed}
   write_rate: {value: 50 MB/s, source: assumed}

@@ -86,7 +86,7 @@ class Evidence:
 
     @cached_property
     def link_rate(self) -> float:
-        """The most bytes a second that a link carried while it held pairs back; or else no limit."""
+        """The bytes a second that a link carried while it held pairs back; or else no limit."""
         assert self.topology
         rates = []
         for (hosts, per_node), found in self._slowest.groupby(["hosts", "per_node"]):

@@ -140,7 +140,7 @@ class Expansion:
                     raise ValueError(f"zipped axes need equally many values, but {lengths}.")
             rows = zip(*lists, strict=True)
             factors.append([{k: v for some in row for k, v in some.items()} for row in rows])
-        return [*factors, *axes.values()]
+        return factors + [list({str(c): c for c in along}.values()) for along in axes.values()]
 
     def _read_exclusions(self) -> list[dict[str, set[object]]]:
         rules = []

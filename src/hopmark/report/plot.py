@@ -65,7 +65,7 @@ def with_data(chart: Any, data: pd.DataFrame) -> Spec:
     """A chart of the data named `points`. Altair would check each row against its schema."""
     rows = data.astype(object).where(data.notna(), None).to_dict("records")
     spec: Spec = chart.to_dict(validate=False)
-    return spec | {"datasets": {"points": rows}}
+    return spec | {"datasets": spec.get("datasets", {}) | {"points": rows}}
 
 
 def stamp_of(points: pd.DataFrame) -> str:

@@ -29,17 +29,20 @@ def inside(*location: str | int) -> Iterator[None]:
 
 
 def values(raw: object, read: Callable[[object], T]) -> list[T]:
-    """Read `4`, `[1, 2]`, `1..12`, `{from: 8 B, to: 1 MiB, factor: 2}`, or a list of these."""
+    """Read `4`, `[1, 2]`, `1..12`, `{from: 8 B, to: 1 MiB, factor: 2}`, or a list of these.
+
+    A repeated value is kept, since a zip may need it.
+    """
     if not isinstance(raw, list):
         return _item(raw, read)
     if not raw:
         raise ValueError("the list is empty. Give it a value.")
-    found: dict[T, None] = {}
+    found: list[T] = []
     for index, item in enumerate(raw):
         with inside(index):
-            found.update(dict.fromkeys(_item(item, read)))
+            found += _item(item, read)
             _within_limit(len(found))
-    return list(found)
+    return found
 
 
 def axis(read: Callable[[object], Any]) -> BeforeValidator:

@@ -47,7 +47,7 @@ def _selection(raw: Any) -> Any:
     for key, given in raw.items():
         with inside(str(key)):
             read = units.parse_size if _column(key) == "size_bytes" else _cell
-            selection[_column(key)] = values(given, read)
+            selection[_column(key)] = list(dict.fromkeys(values(given, read)))
     return selection
 
 
