@@ -19,12 +19,12 @@ method: >
   between nodes, 1b from its exchange, and 2 from the exchange of two full nodes. Model 3 has a second
   line for messages within a node. Model 4 takes the measured times by size in place of the two lines.
   Model 5 also routes each round of messages over the topology, and lets it last as long as its
-  busiest link needs, at the highest rate that a link carried in the benchmark of many pairs. The
+  busiest link needs, at the rate that a link carried when it held back the benchmark of many pairs. The
   models get the application's message sizes and counts and its nodes, and none of its times.
   At the quick scale, BeamBeam3D runs half of each collision with one slice a phase, and is scaled
   up; at the paper's it runs whole. Its problem and
   its column of 16 ranks are assumed; we chose that column as the one for which the slides' table
-  gives a constant volume.
+  gives a constant volume, which makes S4 a calibration.
 
 sections:
   - title: One pair
@@ -99,6 +99,11 @@ sections:
       - {<<: *model, id: model-5, caption: "Model 5: with contention for links.", against: {metric: model_5}}
 
 discussion: >
+  On the X1E, contention for links is nearly all that model 4 lacks. On the XT3 it is the lesser part.
+  There the messages are below the assumed eager limit, so senders do not wait; ranks drift out of
+  step, and several then send to one at once. No model here knows of that, and S7 holds on the XT3
+  largely for this reason and not for the published one.
+
   The slides' text gives the links' peaks and little else, so most parameters of these machines are
   assumed, and the single-pair rates are set only to be in the published order. The slides divide by
   the round trip; our rates are over the one-way time, and an exchange counts both directions.
@@ -186,7 +191,7 @@ claims:
       - {what: "A pair among 16 ranks over a lone one, sharing adapters", number: sharing, below: 100%}
       - {what: The same on the XT3, number: alone, equals: 100%, within: 3 points}
   - id: S4
-    role: prediction
+    role: calibration
     checks:
       - {what: "A rank's volume on 64–256 ranks, over 32", number: volume_kept, equals: 100%, within: 3 points}
       - {what: "Communication's share, gained with each rank", number: share_growth, above: 0%}
@@ -196,6 +201,9 @@ claims:
     checks:
       - {what: Error of model 2 over that of 1a, number: two_over_1a, below: 100%}
       - {what: Over that of 1b, number: two_over_1b, below: 100%}
+    if_missed: >
+      Model 2 is too high on the SX-8. Half of a column's ranks share a node there, and it charges
+      their messages as if they shared the adapter. A wider column would favour it.
   - id: S6
     role: prediction
     checks:
@@ -203,6 +211,9 @@ claims:
       - {what: Over that of 1b, number: four_over_1b, below: 100%}
       - {what: Over that of 2, number: four_over_2, below: 100%}
       - {what: Over that of 3, number: four_over_3, below: 100%}
+    if_missed: >
+      A simulated message's time is close to a line, as real ones' are not. So model 4 gains only by
+      telling messages within a node apart, and on the XT3, with one rank a node, it gains nothing.
   - id: S7
     role: prediction
     checks:

@@ -38,7 +38,7 @@ def pattern(grid, **phase):
 )
 def test_the_partners_of_the_first_rank(grid, phase, partners):
     asked = pattern(grid, **phase)
-    assert sorted(r.destinations[0] for r in rounds(asked, asked.phases[0])) == partners
+    assert sorted(r[0] for r in rounds(asked, asked.phases[0])) == partners
 
 
 def curve(benchmark, hosts, pairs, times):
@@ -61,7 +61,7 @@ def test_each_model_uses_the_measurement_that_the_paper_names():
     times = {model: time for model, (time,) in found.times_s.items()}
     # Of a rank's three partners, one is on its node.
     assert times == approx({"1a": 6, "1b": 12, "2": 21, "3": 1 + 2 * 7, "4": 2 + 2 * 9})
-    assert found.lacking == {"5": "a topology that lists the nodes"}
+    assert found.lacking == {"5": "a topology that joins the nodes"}
 
 
 BEAMS = """

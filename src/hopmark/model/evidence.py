@@ -7,8 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from hopmark.mapping.network import Network
-from hopmark.mapping.traffic import Traffic
+from hopmark.model.links import are_joined, busiest
 from hopmark.spec.pairs import WITHIN_NODE
 from hopmark.topology.graph import Topology, UnavailableError
 
@@ -91,11 +90,8 @@ class Evidence:
         rates = []
         for (hosts, per_node), found in self._slowest.groupby(["hosts", "per_node"]):
             nodes, pairs = str(hosts).split(), int(str(per_node))
-            if not set(nodes) <= self.topology.routers_of.keys():
-                continue
-            ends = np.arange(len(nodes))
-            traffic = Traffic(len(nodes), ends, ends ^ 1, np.full(len(nodes), float(pairs)))
-            if messages := Network(self.topology, nodes).loads(traffic, ends).max(initial=0):
+            facing = [(node, nodes[n ^ 1]) for n, node in enumerate(nodes)] * pairs
+            if are_joined(self.topology, nodes) and (messages := busiest(self.topology, facing)):
                 size_bytes = found["size_bytes"].max()
                 time_s = found.loc[found["size_bytes"] == size_bytes, "value"].median()
                 held_back = time_s > _SLOWED * self.curve("exchange", 2, pairs).measured_s(

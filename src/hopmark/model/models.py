@@ -1,25 +1,24 @@
 """Models 1a to 4 of Shan and Strohmaier, and a fifth that minds the links. See docs/models.md."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from statistics import fmean
 
-import numpy as np
-
-from hopmark.mapping.network import Network
-from hopmark.mapping.traffic import Traffic
 from hopmark.model.evidence import Curve, Evidence
+from hopmark.model.links import are_joined, busiest
 from hopmark.model.rounds import rounds
 from hopmark.spec.pattern import Pattern, Phase
-from hopmark.topology.graph import UnavailableError
+from hopmark.topology.graph import Topology, UnavailableError
 
 
 @dataclass(frozen=True)
 class Round:
-    traffic: Traffic
+    between: list[tuple[str, str]]
+    """The ends of each message that leaves its node."""
     leaving: float
-    """The share of its messages that leave their nodes."""
+    """Their share of all."""
 
 
 class Models:
@@ -27,17 +26,17 @@ class Models:
 
     def __init__(self, evidence: Evidence, hosts: Sequence[str]) -> None:
         self._evidence, self._curve = evidence, cache(evidence.curve)
-        self._nodes = list(dict.fromkeys(hosts))
-        index = {node: n for n, node in enumerate(self._nodes)}
-        self._node_of = np.array([index[host] for host in hosts])
-        self._per_node = int(np.bincount(self._node_of).max())
+        self._hosts, ranks_on = hosts, Counter(hosts)
+        self._nodes, self._per_node = list(ranks_on), max(ranks_on.values())
         self._span = min(len(self._nodes), 2)
 
     def rounds(self, pattern: Pattern, phase: Phase) -> list[Round]:
-        return [
-            Round(traffic, float(np.mean(self._node_of != self._node_of[traffic.destinations])))
-            for traffic in rounds(pattern, phase)
-        ]
+        found = []
+        for partners in rounds(pattern, phase):
+            ends = zip(self._hosts, map(self._hosts.__getitem__, partners), strict=True)
+            between = [(here, there) for here, there in ends if here != there]
+            found.append(Round(between, len(between) / len(partners)))
+        return found
 
     def single_pair(self, size_bytes: int, _: Round) -> float:
         return self._curve("pingpong", self._span, 1).linear_s(size_bytes)
@@ -57,9 +56,7 @@ class Models:
     def contended(self, size_bytes: int, of: Round) -> float:
         """A round lasts at least as long as its busiest link needs."""
         time_s = self.measured(size_bytes, of)
-        if of.leaving and (
-            messages := self._network.loads(of.traffic, self._node_of).max(initial=0)
-        ):
+        if of.leaving and (messages := busiest(self._topology, of.between)):
             latency_s = self._curve("exchange", 2, self._per_node).times_s[0]
             time_s = max(time_s, latency_s + messages * size_bytes / self._evidence.link_rate)
         return time_s
@@ -69,11 +66,11 @@ class Models:
         return [(s, self._curve("exchange", n, self._per_node)) for n, s in shares.items() if s]
 
     @cached_property
-    def _network(self) -> Network:
+    def _topology(self) -> Topology:
         topology = self._evidence.topology
-        if not topology or not set(self._nodes) <= topology.routers_of.keys():
-            raise UnavailableError("a topology that lists the nodes")
-        return Network(topology, self._nodes)
+        if not topology or not are_joined(topology, self._nodes):
+            raise UnavailableError("a topology that joins the nodes")
+        return topology
 
 
 MODELS: dict[str, Callable[[Models, int, Round], float]] = {

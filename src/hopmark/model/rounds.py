@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hopmark.mapping.traffic import Traffic
 from hopmark.spec.groups import GRID_DIMENSIONS
 from hopmark.spec.pattern import Pattern, Phase
 
@@ -14,24 +13,23 @@ _MOST_ROUNDS = 64
 """Of a wider all-to-all, a sample will do."""
 
 
-def rounds(pattern: Pattern, phase: Phase) -> Iterator[Traffic]:
-    ranks = np.arange(pattern.ranks)
+def rounds(pattern: Pattern, phase: Phase) -> Iterator[list[int]]:
+    """For each, the rank that each rank sends to."""
+    ranks = np.arange(pattern.ranks).reshape(pattern.grid)
     for shift in _shifts(pattern, phase):
-        partners = np.roll(ranks.reshape(pattern.grid), [-s for s in shift], range(len(shift)))
-        yield Traffic(len(ranks), ranks, partners.ravel(), np.ones(len(ranks)))
+        yield np.roll(ranks, [-step for step in shift], range(len(shift))).ravel().tolist()
+
+
+def _steps(phase: Phase, dimension: str, extent: int) -> list[int]:
+    if dimension in phase.across:
+        return [1 % extent]
+    if dimension not in (phase.along or GRID_DIMENSIONS):
+        return [0]
+    return sorted({0, 1 % extent, extent - 1} if phase.exchange == "neighbours" else range(extent))
 
 
 def _shifts(pattern: Pattern, phase: Phase) -> list[tuple[int, ...]]:
-    steps = [
-        [1 % extent]
-        if name in phase.across
-        else sorted(
-            {0, 1 % extent, extent - 1} if phase.exchange == "neighbours" else range(extent)
-        )
-        if name in (phase.along or GRID_DIMENSIONS)
-        else [0]
-        for name, extent in zip(GRID_DIMENSIONS, pattern.grid, strict=False)
-    ]
+    steps = [_steps(phase, *side) for side in zip(GRID_DIMENSIONS, pattern.grid, strict=False)]
     shifts = [shift for shift in itertools.product(*steps) if any(shift)]
     if phase.exchange == "neighbours":
         free = [d for d, some in enumerate(steps) if len(some) > 1]
