@@ -348,8 +348,7 @@ claims:
       The order holds, but the gap is too large, as in G7. A ring's time also depends on the order of
       the ranks in a plane, which is our guess.
   - id: G10
-    role: assumed
-    turns_on: [node.copy_rate]
+    role: prediction
     checks:
       - {what: "2D from 6×6, least lead of matched over Cart_create", number: from_6x6, above: 0%}
       - {what: "2D from 6×6, least lead of matched over plain", number: from_6x6_over_plain, above: 0%}
@@ -363,12 +362,14 @@ claims:
       Cubes whose side does not divide the bricks get long routes from our zigzag, and these meet the
       limit on ports and the fall with distance together. Adaptive routing would spread them.
   - id: G12
-    role: prediction
+    role: assumed
+    turns_on: [node.cache_line]
     checks:
       - {what: "3D, matched quicker than Cart_create by up to", number: cubes_over_cart, equals: 5%, within: 3 points}
     if_missed: The cause is that of G11.
   - id: G13
-    role: prediction
+    role: assumed
+    turns_on: [node.cache_line, node.copy_rate]
     checks:
       - {what: Cart_create quicker than plain at 6×6×6, number: cart_at_6x6x6, equals: 4%, within: 3 points}
       - {what: Plain quicker than Cart_create at 5×5, number: plain_at_5x5, equals: 1.4%, within: 3 points}
