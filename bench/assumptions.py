@@ -21,6 +21,7 @@ from hopmark.core.yamlfile import Document
 from hopmark.plan.resources import usable_cpus
 from hopmark.report.derived import with_derived
 from hopmark.spec.benchmark import read_benchmark
+from hopmark.spec.machine import Machine
 from hopmark.spec.report import Report
 from hopmark.spec.target import Target
 from hopmark.store.results import Results
@@ -124,10 +125,9 @@ def scale(part: Any, keys: list[str], factor: float) -> None:
 def verdicts(folder: Path, case: Case, figure: str, factor: float) -> dict[str, str]:
     label, varied = digest([case, figure, factor]), ""
     owner, *keys = figure.split(".")
-    if (path := BUNDLED / BENCHMARKS / f"{owner}.yaml").exists():
-        varied = (
-            f"{keys[0]}: {round(int(read_benchmark(path).parameters[keys[0]].default) * factor)}"
-        )
+    if owner not in Machine.yaml_keys():
+        default = read_benchmark(BUNDLED / BENCHMARKS / f"{owner}.yaml").parameters[keys[0]].default
+        varied = f"{keys[0]}: {round(int(default) * factor)}"
     (folder / label).mkdir()
     for name, study in case.studies.items():
         scale(machine := bundled_machine(name), [owner, *keys], factor)

@@ -194,17 +194,22 @@ claims:
       - {what: "Barotropic time, the same", number: initial_barotropic, equals: 400%}
       - {what: "A step, once vectorised", number: similar, equals: 100%}
   - id: P2
-    role: prediction
+    role: assumed
+    turns_on: [pop.cell_flops, pop.iterations, node.half_rate_length]
     checks:
       - {what: "MPI alone, barotropic over baroclinic on 42 MSPs", number: mpi_few, below: 100%}
       - {what: The same on 96–256, number: mpi_many, above: 100%}
       - {what: "Rate on 64 MSPs over 32, as good scaling", number: mpi_early, above: 150%}
       - {what: "Rate on 256 over 128, as poor scaling", number: mpi_late, below: 150%}
   - id: P3
-    role: prediction
+    role: assumed
+    turns_on: [pop.cell_flops, pop.iterations]
     checks:
       - {what: "Hybrid, barotropic over baroclinic on 96–256 MSPs", number: hybrid_bound, below: 100%}
       - {what: "Rate on 256 over 128, as good scaling", number: hybrid_late, above: 150%}
+    if_missed: >
+      The hybrid does go on gaining, but by less than half of the ideal, which is the test that P2
+      has too. Its solver has levelled off by then, and its vectors are short.
   - id: P4
     role: prediction
     checks:
@@ -217,7 +222,8 @@ claims:
       - {what: "Best step, global clock over unsynchronised", number: os_best, below: 100%}
       - {what: "Slowest less quickest step, the same", number: os_spread, below: 100%}
   - id: P6
-    role: prediction
+    role: assumed
+    turns_on: [pop.cell_flops, pop.iterations]
     checks:
       - {what: "Communication over compute, Earth Simulator on 192", number: es_share, above: 100%}
       - {what: Hybrid on 128 MSPs, number: hybrid_share, below: 100%}
@@ -231,6 +237,10 @@ claims:
       - {what: X1 on 192, number: x1_many, above: 100%}
       - {what: Earth Simulator on 840, number: es_few, below: 100%}
       - {what: "Earth Simulator on 1,920", number: es_many, above: 100%}
+    if_missed: >
+      The X1 draws level too soon, and its solver stays bound by computing for too long. Both suggest
+      that our coarrays are cheaper than the real ones were, or that the real solver ran faster on
+      long vectors than our one rate for all loops allows.
 
 references:
   talk: >-
