@@ -217,7 +217,8 @@ claims:
       - {what: Few large messages over many small, number: large, below: 100%}
       - {what: Sending first over receiving first, number: order, equals: 100%, within: 3 points}
   - id: P5
-    role: prediction
+    role: assumed
+    turns_on: [noise.os.lasts]
     checks:
       - {what: "Best step, global clock over unsynchronised", number: os_best, below: 100%}
       - {what: "Slowest less quickest step, the same", number: os_spread, below: 100%}

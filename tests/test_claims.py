@@ -43,3 +43,20 @@ def test_the_x1_is_calibrated_and_its_paradigms_are_in_the_assumed_order(built):
     _, verdicts = composed(built, "x1")
     assert {verdicts[f"X{n}"] for n in (1, 2, 3, 5, 6, 8)} == {"holds"}
     assert {verdicts["X4"], verdicts["X7"]} == {"not run"}  # These need 512 MSPs.
+
+
+def test_pop_is_calibrated_and_its_tunings_help(built):
+    if not any(built.results.root.glob("builds/smpi-*/bin/hopmark-coarray")):
+        pytest.skip("the simulator's coarrays need gfortran")
+    _, verdicts = composed(built, "pop")
+    assert {verdicts[f"P{n}"] for n in (1, 4)} == {"holds"}
+    assert {verdicts[f"P{n}"] for n in (2, 3, 6, 7)} == {
+        "not run"
+    }  # These need the paper's counts.
+
+
+def test_the_four_machines_are_calibrated_and_model_5_is_closer_where_links_are_shared(built):
+    made, verdicts = composed(built, "models")
+    assert {verdicts[f"S{n}"] for n in (1, 2, 3)} == {"holds"}
+    for target in ("x1e", "xt3"):
+        assert made.numbers["error_5"].ranges[target] < made.numbers["error_4"].ranges[target]
