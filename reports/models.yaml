@@ -197,7 +197,8 @@ claims:
       - {what: "Communication's share, gained with each rank", number: share_growth, above: 0%}
       - {what: "Its time elsewhere, over InfiniBand", number: over_ib, below: 100%}
   - id: S5
-    role: prediction
+    role: assumed
+    turns_on: [mpi.eager_limit]
     checks:
       - {what: Error of model 2 over that of 1a, number: two_over_1a, below: 100%}
       - {what: Over that of 1b, number: two_over_1b, below: 100%}
@@ -205,7 +206,8 @@ claims:
       Model 2 is too high on the SX-8. Half of a column's ranks share a node there, and it charges
       their messages as if they shared the adapter. A wider column would favour it.
   - id: S6
-    role: prediction
+    role: assumed
+    turns_on: [mpi.eager_limit]
     checks:
       - {what: "Error of model 4 over that of 1a, as the median of all points", number: four_over_1a, below: 100%}
       - {what: Over that of 1b, number: four_over_1b, below: 100%}
