@@ -31,8 +31,8 @@ SHAPES: dict[str, tuple[dict[str, Any], int]] = {
     "fat tree": (
         {
             "kind": "fat-tree",
-            "pods": 2,
-            "leaves": 4,
+            "pods": 4,
+            "leaves": 2,
             "spines": 4,
             "cores_per_spine": 2,
             "nodes_per_leaf": 8,
@@ -45,7 +45,8 @@ SHAPES: dict[str, tuple[dict[str, Any], int]] = {
     ),
     "torus": ({"kind": "torus", "dimensions": {"x": 4, "y": 4, "z": 4}}, 1),
 }
-"""Each has 64 nodes, with so many NICs."""
+"""Each has 64 nodes, with so many NICs. With two pods, a core switch would have two links that all
+its traffic crosses, and nothing could tell them apart."""
 
 
 def trial(folder: Path, shape: str, faulty: bool, seed: int) -> bool:

@@ -80,6 +80,15 @@ def test_one_slow_part_is_named_and_nothing_else(topology, kind):
         assert finding.share == pytest.approx(0.5, abs=0.06)
 
 
+def test_every_link_of_a_tree_is_told_from_the_switches_at_its_ends():
+    tree = switched.fat_tree(3, 2, 2, 2, 4, [])
+    parts = Schedule(list(tree.routers_of), Routes(tree, 0, True), 0).crossing
+    links = [part for part in parts if part.kind == "link"]
+    assert len(links) == 24
+    for link in links:
+        assert [finding.parts for finding in scanned(tree, {link}).findings] == [[link]]
+
+
 def test_several_faults_are_told_apart():
     slow = {Part("NIC", "nid00003"), Part("NIC", "nid00040"), Part("link", "leaf0.2 to spine0.1")}
     assert {tuple(f.parts) for f in scanned(TREE, slow).findings} == {(part,) for part in slow}

@@ -33,16 +33,20 @@ class Schedule:
 
     def _cover(self, nodes: Sequence[str]) -> list[Pair]:
         covered: Counter[Part] = Counter()
+        companions: dict[Part, frozenset[Part]] = {}
         chosen = []
         for pair in dict.fromkeys(self._candidates(nodes)):
             route = self._routes.find(pair)
             for part in route.parts:
                 spares = self.crossing[part]
-                if (
-                    sum(self._routes.of(p).kind == route.kind for p in spares[-4:]) < 4
-                    and len(spares) < _SPARES_A_PART
+                # Without a pair that avoids a companion, the two could never be told apart.
+                avoids_one = not companions.setdefault(part, route.parts) <= route.parts
+                if avoids_one or (
+                    len(spares) < _SPARES_A_PART
+                    and sum(self._routes.of(p).kind == route.kind for p in spares[-4:]) < 4
                 ):
                     spares.append(pair)
+                    companions[part] &= route.parts
             if any(covered[part] < _TIMES_COVERED for part in route.parts):
                 covered.update(route.parts)
                 chosen.append(pair)
