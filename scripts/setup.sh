@@ -48,6 +48,7 @@ look_for_tools() {
     case $purpose in
     test)
         need "Chromium" "chromium" "put chromium on PATH" have chromium
+        need "LaTeX" "texlive-latex-base" "put pdflatex on PATH" have pdflatex
         need "HPC Challenge" "hpcc" "put hpcc on PATH" have hpcc
         need "Environment Modules" "environment-modules" "install Lmod" bash -lc 'type module >/dev/null 2>&1'
         need "git" "git" "put it on PATH" have git

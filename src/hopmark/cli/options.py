@@ -30,6 +30,9 @@ Nodes = Annotated[str | None, typer.Option(metavar="HOSTLIST", help="Use only th
 Deadline = Annotated[
     str | None, typer.Option(help="End by then, with partial verdicts: 90min, or 18:30.")
 ]
+Limit = Annotated[
+    str | None, typer.Option(metavar="SIZE", help="The most to unpack. [default: 2 GiB]")
+]
 Extents = Annotated[str | None, typer.Option(help="Of a torus, as in 17x8x24. [default: inferred]")]
 
 
@@ -51,6 +54,16 @@ def request(**given: Any) -> "Request":
     from hopmark.spec.config import Request
 
     return Request(Workspace.around(Path.cwd()), overrides(**given))
+
+
+def limit_bytes(text: str | None) -> int:
+    from hopmark.bundle.archive import MAX_BYTES
+    from hopmark.core.units import parse_size
+
+    try:
+        return MAX_BYTES if text is None else parse_size(text)
+    except ValueError as error:
+        raise InputError(f"--limit: {error}") from None
 
 
 def extents(option: str, text: str | None) -> tuple[int, ...]:

@@ -1,6 +1,8 @@
 """Commands that read stored results and measure nothing."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +10,9 @@ import typer
 
 from hopmark import load_table
 from hopmark.cli import options
-from hopmark.core.errors import shown
+from hopmark.core.console import say
+from hopmark.core.errors import InputError, shown
+from hopmark.core.workspace import Workspace
 
 
 def export(
@@ -28,18 +32,60 @@ def report(
     target: options.Target = None,
     study: options.Study = None,
     label: options.Label = None,
+    overlay: Annotated[
+        bool, typer.Option("--overlay", help="Put the targets and labels in the same figures.")
+    ] = False,
     results: options.ResultsFolder = None,
-    output: Annotated[Path | None, typer.Option(help="[default: results/reports]")] = None,
+    bundle: Annotated[
+        Path | None, typer.Option("--from", metavar="BUNDLE", help="In place of the results.")
+    ] = None,
+    limit: options.Limit = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="[default: results/reports, or BUNDLE-reports]"),
+    ] = None,
 ) -> None:
-    """Render reports from stored results. Without --label, each study's latest."""
-    from hopmark.report.publish import publish
-    from hopmark.store.results import Results
-    from hopmark.table.select import select_runs
+    """Render reports from stored results or a bundle. Without --label, each study's latest."""
+    if bundle and results:
+        raise InputError("--from takes the place of --results. Give one of them.")
+    if bundle and not output:
+        output = Path(f"{bundle.stem}-reports")
+    if output and output.exists() and not output.is_dir():
+        raise InputError("this is a file. Name a folder.", output)
+    # A bad bundle is refused before the libraries for rendering have loaded.
+    with _source(results, bundle, options.limit_bytes(limit)) as (workspace, folder):
+        from hopmark.report.publish import publish
+        from hopmark.store.results import Results
+        from hopmark.table.select import select_runs
 
-    request = options.request(results=results)
-    stored = Results(request.results)
-    chosen = select_runs(stored, target, study, label)
-    index = publish(
-        request.workspace, stored, chosen, output or stored.reports, by_label=bool(label)
-    )
+        stored = Results(folder)
+        chosen = select_runs(stored, target, study, label)
+        if label:
+            chosen.sort(key=lambda run: label.split(",").index(run.label))
+        index = publish(
+            workspace,
+            stored,
+            chosen,
+            output or stored.reports,
+            say,
+            by_label=bool(label),
+            overlay=overlay,
+        )
     print(shown(index))
+
+
+@contextmanager
+def _source(
+    results: Path | None, bundle: Path | None, limit_bytes: int
+) -> Iterator[tuple[Workspace, Path]]:
+    """The definitions, and the results folder."""
+    if not bundle:
+        request = options.request(results=results)
+        yield request.workspace, request.results
+        return
+    from hopmark.bundle.opening import RESULTS, opened, software
+
+    with opened(bundle, limit_bytes) as (root, manifest):
+        if others := [n for n, v in software().items() if manifest.software.get(n) != v]:
+            say(f"note: it was made with another {', '.join(others)}, so the bytes may differ")
+        yield Workspace(root, alone=True), root / RESULTS

@@ -20,6 +20,16 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     say("In it, try 'hopmark run'. For a cluster, copy and edit a file in config/sites/.")
 
 
+def schemas(folder: Annotated[Path, typer.Argument(metavar="DIR")] = Path("schemas")) -> None:
+    """Write JSON Schemas of the YAML files, for editors."""
+    from hopmark.core.files import replace_file
+    from hopmark.workflow.schemas import schema_files
+
+    for name, text in schema_files().items():
+        replace_file(folder / name, text)
+    print(shown(folder))
+
+
 def doctor(target: options.Target = None, study: options.Study = None) -> None:
     """Check the tools and the scheduler that a run needs, and say how to mend what is wrong."""
     from hopmark.plan.planner import make_plans

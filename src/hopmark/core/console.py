@@ -3,6 +3,7 @@
 import sys
 
 from hopmark.core.errors import FAILED, HopmarkError
+from hopmark.core.files import NO_ROOM
 
 
 def say(text: str) -> None:
@@ -10,9 +11,12 @@ def say(text: str) -> None:
 
 
 def describe(error: HopmarkError | OSError) -> str:
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
-    return str(error)
+    if not isinstance(error, OSError) or not error.strerror:
+        return str(error)
+    text = f"{error.filename}: " * bool(error.filename) + error.strerror
+    if error.errno in NO_ROOM:
+        text += ". What was stored before is whole. Make room, and run again."
+    return text
 
 
 def complain(error: HopmarkError | OSError) -> int:

@@ -7,11 +7,14 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from hopmark.core.errors import InputError
 
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+_LEAST_ROOM_BYTES = 2**20
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.ENOSYS, errno.EMLINK)
 
 
@@ -22,13 +25,10 @@ def _draft_of(path: Path) -> Path:
 
 
 @contextmanager
-def _written_aside(path: Path, content: bytes | str) -> Iterator[Path]:
+def _drafting(path: Path) -> Iterator[Path]:
+    """Errors name the file, and not its draft."""
     draft = _draft_of(path)
     try:
-        with draft.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
         yield draft
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
@@ -36,14 +36,36 @@ def _written_aside(path: Path, content: bytes | str) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def replace_file(path: Path, content: bytes | str) -> None:
-    with _written_aside(path, content) as draft:
+@contextmanager
+def _synced(path: Path) -> Iterator[IO[bytes]]:
+    with path.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _as_bytes(content: bytes | str) -> bytes:
+    return content.encode() if isinstance(content, str) else content
+
+
+@contextmanager
+def replacing_file(path: Path) -> Iterator[IO[bytes]]:
+    with _drafting(path) as draft:
+        with _synced(draft) as file:
+            yield file
         draft.replace(path)
+
+
+def replace_file(path: Path, content: bytes | str) -> None:
+    with replacing_file(path) as file:
+        file.write(_as_bytes(content))
 
 
 def create_file(path: Path, content: bytes | str) -> bool:
     """Write a read-only file unless it exists, with no lock. False if another writer won."""
-    with _written_aside(path, content) as draft:
+    with _drafting(path) as draft:
+        with _synced(draft) as file:
+            file.write(_as_bytes(content))
         draft.chmod(draft.stat().st_mode & ~0o222)
         try:
             os.link(draft, path)
@@ -63,12 +85,35 @@ def replacing_folder(path: Path) -> Iterator[Path]:
     draft.mkdir()
     try:
         yield draft
-        if path.exists():
-            path.rename(old)
-        draft.rename(path)
+        while not _took_its_place(draft, path):
+            shutil.rmtree(old, ignore_errors=True)
+            with suppress(FileNotFoundError):  # Another writer has moved it away.
+                path.rename(old)
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
         shutil.rmtree(old, ignore_errors=True)
+
+
+def _took_its_place(draft: Path, path: Path) -> bool:
+    try:
+        draft.rename(path)
+    except OSError as error:
+        if error.errno not in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOTDIR):
+            raise
+        return False
+    return True
+
+
+def require_room(folder: Path) -> None:
+    """For a program that would meet a full disk with a traceback, as Snakemake does."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    usage = shutil.disk_usage(existing)
+    if usage.total and usage.free < _LEAST_ROOM_BYTES:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
 
 
 def digest(content: object) -> str:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from hopmark.core.errors import InputError, unknown
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parents[1]
+PACKAGE = Path(__file__).resolve().parents[1]
+BUNDLED = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]
 """The root of the workflow, sources and YAML files: inside the wheel, or else the checkout."""
 
 HOPMARK = (sys.executable, "-P", "-m", "hopmark")
@@ -26,6 +26,12 @@ _SUFFIXES = (".yaml", ".yml")
 @dataclass(frozen=True)
 class Workspace:
     root: Path
+    alone: bool = False
+    """Without the files that come with Hopmark, as a bundle is."""
+
+    @property
+    def roots(self) -> tuple[Path, ...]:
+        return (self.root,) if self.alone else (BUNDLED, self.root)
 
     @classmethod
     def around(cls, start: Path) -> "Workspace":
@@ -45,7 +51,7 @@ class Workspace:
         """YAML files by name. A user's file hides a bundled one of the same name."""
         return {
             path.stem: path
-            for root in (BUNDLED, self.root)
+            for root in self.roots
             for folder in folders
             for path in sorted((root / folder).glob("[!.]*"))
             if path.suffix in _SUFFIXES

@@ -1,5 +1,6 @@
 """Reading a YAML file into a pydantic model, with errors that name the line."""
 
+import io
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
@@ -48,6 +49,14 @@ def _parser(pure: bool = True) -> YAML:
     return parser
 
 
+def as_yaml(data: object) -> bytes:
+    writer, output = YAML(typ="safe", pure=True), io.BytesIO()
+    writer.default_flow_style, writer.width = None, 100
+    writer.representer.sort_base_mapping_type_on_output = False
+    writer.dump(data, output)
+    return output.getvalue()
+
+
 @dataclass(frozen=True)
 class Document:
     """A YAML file, kept so that a later check can still point at a line."""
@@ -64,7 +73,7 @@ class Document:
 
     def parse(self, model: type[M]) -> M:
         try:
-            return model.model_validate(self._data, context={"folder": self.path.parent})
+            return model.model_validate(self.data, context={"folder": self.path.parent})
         except ValidationError as error:
             errors = [self.error(*explain(details)) for details in error.errors()[:5]]
             raise InputError("\n".join(dict.fromkeys(map(str, errors)))) from None
@@ -74,10 +83,10 @@ class Document:
         return InputError(f"{key}: {text}" if key else text, self.path, line)
 
     def top_keys(self) -> set[object]:
-        return set(self._data)
+        return set(self.data)
 
     @cached_property
-    def _data(self) -> Any:
+    def data(self) -> Any:
         try:
             data = _loaded(self.content)
         except (YAMLError, ValueError, TypeError, RecursionError) as error:

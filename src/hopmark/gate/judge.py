@@ -82,6 +82,19 @@ def median(values: Array, axis: int) -> Array:
     return np.asarray(sum(ends))[0] / 2  # type: ignore[no-any-return]
 
 
+def medians_without(values: Array, left_out: NDArray[np.int64]) -> Array:
+    """Each row's median without each list of columns. One sorting serves them all."""
+    order = np.argsort(values, axis=1)  # NaN sorts last
+    ordered, count = np.take_along_axis(values, order, 1), np.isfinite(values).sum(axis=1)[:, None]
+    gone = np.sort(np.argsort(order, axis=1)[:, left_out], axis=2)
+    rest = count - (gone < count[:, :, None]).sum(axis=2)
+    middle = np.stack([(rest - 1) // 2, rest // 2])
+    for ranks in np.moveaxis(gone, 2, 0):
+        middle += ranks <= middle
+    low, high = (np.take_along_axis(ordered, i.clip(0, values.shape[1] - 1), 1) for i in middle)
+    return np.where(rest > 0, (low + high) / 2, np.nan)
+
+
 class _Curve:
     """Each test looks at a window of sizes, which it reduces to one value a launch."""
 
@@ -97,20 +110,21 @@ class _Curve:
         self.windows = [*(range(i, i + 1) for i in range(sizes)), *self.bands, range(sizes)]
         self.families = ["point"] * sizes + ["band"] * len(self.bands) + ["curve"]
 
-        wide = self.reduced(self.windows[sizes:])
+        in_bands = np.array([list(band) for band in self.bands])
+        wide = [np.column_stack([median(c[:, in_bands], 2), median(c, 1)]) for c in self._centred]
         self.values = [np.hstack(both) for both in zip(self._centred, wide, strict=True)]
         self.shift = shift(*self.values)
         # A launch that is slow throughout hides a local change. Set against the rest of its own
         # launch, a band is free of that noise.
-        rests = self.reduced([[i for i in range(sizes) if i not in band] for band in self.bands])
+        rests = [medians_without(centred, in_bands) for centred in self._centred]
         self.contrast = shift(*(w[:, :-1] - rest for w, rest in zip(wide, rests, strict=True)))
         self.by_allocation = [
             np.array([median(values[side.allocation == a], 0) for a in np.unique(side.allocation)])
             for side, values in zip(self.sides, self.values, strict=True)
         ]
 
-    def reduced(self, windows: "list[range] | list[list[int]]") -> list[Array]:
-        return [np.column_stack([median(c[:, list(w)], 1) for w in windows]) for c in self._centred]
+    def reduced(self, sizes: range) -> list[Array]:
+        return [median(centred[:, list(sizes)], 1)[:, None] for centred in self._centred]
 
     def sizes_in(self, windows: NDArray[np.bool_]) -> NDArray[np.bool_]:
         covered = np.zeros(self.sizes, dtype=bool)
@@ -217,7 +231,7 @@ class Comparison:
 
     @staticmethod
     def _change(curve: _Curve, sizes: range, verdict: str, too_few: bool = False) -> Change:
-        found = shift(*curve.reduced([sizes]))
+        found = shift(*curve.reduced(sizes))
         slowdown, low, high = (math.expm1(v[0]) for v in (found.estimate, found.low, found.high))
         return Change(sizes[0], sizes[-1], verdict, slowdown, low, high, too_few)
 

@@ -76,6 +76,7 @@ def shift(old: Array, new: Array) -> Shift:
     return Shift(*found)
 
 
+@cache
 def least_p(n: int, m: int) -> float:
     """The smallest p that so many launches can give."""
     return 1 / math.comb(n + m, n)

@@ -17,22 +17,28 @@ from hopmark.table.about import PartInfo, RunInfo
 _MAX_CURVES = 8
 _MAX_FIGURES = 4
 """Of one benchmark in one sweep."""
+_MAX_FIGURES_IN_ALL = 48
+_SIDES = ("target", "label")
 
 _Where = dict[str, list[int | str]]
 
 
-def default_report(run: RunInfo, points: pd.DataFrame) -> Report:
-    sections, numbers = default_sections(run.parts, points, taken=set())
-    titles = list(dict.fromkeys(_in_a_sentence(part.benchmark.title) for part in run.parts))
-    verb = "simulates" if run.target.simulated else "measures"
-    scope = f"This study {verb} {in_words(titles)} on {run.target.name}."
+def default_report(runs: list[RunInfo], points: pd.DataFrame) -> Report:
+    """Of one study, on one target or side by side."""
+    run, parts = runs[0], [part for run in runs for part in run.parts]
+    sections, numbers = default_sections(parts, points, taken=set())
+    titles = list(dict.fromkeys(_in_a_sentence(part.benchmark.title) for part in parts))
+    verb = "simulates" if all(run.target.simulated for run in runs) else "measures"
+    marked = " (simulated)" * (verb != "simulates")
+    targets = dict.fromkeys(run.target.name + marked * run.target.simulated for run in runs)
+    scope = f"This study {verb} {in_words(titles)} on {in_words(list(targets))}."
+    if origins := [origin for run in runs for origin in run.origins]:
+        scope = imported.summary(origins)
     findings = [section.text.partition(" See [@")[0] for section in sections[:4]]
     return Report.model_construct(
-        title=run.title,
+        title=run.title + ", side by side" * (len(runs) > 1),
         studies=[run.study],
-        abstract=" ".join(
-            [run.description, imported.summary(run.origins) if run.origins else scope, *findings]
-        ),
+        abstract=" ".join([run.description, scope, *findings]),
         sections=sections,
         numbers=numbers,
     )
@@ -52,9 +58,11 @@ def default_sections(
     parts: list[PartInfo], points: pd.DataFrame, taken: set[str]
 ) -> tuple[list[Section], dict[str, Number]]:
     """A section for each part, with the numbers that its text uses. `taken` are figure ids."""
-    sections, numbers = [], {}
+    sections: list[Section] = []
+    numbers: dict[str, Number] = {}
     parts = list({(part.sweep, part.benchmark.name): part for part in parts}.values())
     names = [part.benchmark.name for part in parts]
+    compared = [column for column in _SIDES if points[column].nunique() > 1]
     for part in parts:
         benchmark = part.benchmark
         metric, unit = next(iter(benchmark.metrics.items()))
@@ -75,26 +83,47 @@ def default_sections(
         if len(sizes):
             size = int(sizes.min() if unit == "s" else sizes.max())
             telling["size_bytes"], at = [size], f" at {units.format_size(size)}"
-        numbers[f"default.{stem}"] = Number.model_construct(metric=metric, where=telling)
+        sides = _sides(measured, compared)
+        text = f"{title}{at} is {_stated(numbers, stem, metric, telling, sides)}."
+        if not len(sizes):  # a figure of one point says little, so the text gives every metric
+            each = (
+                f"{name} {_stated(numbers, f'{stem}.{_as_id(name)}', name, where, sides)}"
+                for name in benchmark.metrics
+            )
+            text = f"{title} gave {in_words(list(each))}."
         figures, left_out = _figures(stem, benchmark.title, metric, where, measured)
-        cited = in_words([f"[@{figure.id}]" for figure in figures])
-        text = f"{title}{at} is {{default.{stem}}}. See {cited}."
+        room = max(0, _MAX_FIGURES_IN_ALL - sum(len(section.figures) for section in sections))
+        figures, left_out = figures[:room], left_out + len(figures[room:])
+        if figures:
+            text += f" See {in_words([f'[@{figure.id}]' for figure in figures])}."
         if left_out:
             text += f" {units.counted(left_out, 'further figure')} would be needed for all points;"
             text += " `hopmark export` prints them."
-        if not len(sizes):  # a figure of one point says little, so the text gives every metric
-            text = (
-                f"{title} gave "
-                + in_words([f"{n} {{default.{stem}.{_as_id(n)}}}" for n in benchmark.metrics])
-                + "."
-                + text[text.index(" See [@") :]
-            )
-            numbers |= {
-                f"default.{stem}.{_as_id(n)}": Number.model_construct(metric=n, where=where)
-                for n in benchmark.metrics
-            }
         sections.append(Section(title=title, text=text, figures=figures))
     return sections, numbers
+
+
+def _sides(points: pd.DataFrame, compared: list[str]) -> dict[str, _Where]:
+    """The targets and labels that a report sets side by side, each by its name in the text."""
+    if not compared:
+        return {"": {}}
+    sides = points[compared].drop_duplicates().itertuples(index=False)
+    return {
+        ", ".join(side): {column: [name] for column, name in zip(compared, side, strict=True)}
+        for side in sides
+    }
+
+
+def _stated(
+    numbers: dict[str, Number], stem: str, metric: str, where: _Where, sides: dict[str, _Where]
+) -> str:
+    """Adds a number for each side, and returns the prose that gives them."""
+    texts = []
+    for words, side in sides.items():
+        name = ".".join(["default", stem, *(str(names[0]) for names in side.values())])
+        numbers[name] = Number.model_construct(metric=metric, where=where | side)
+        texts.append(f"{{{name}}}" + f" ({words})" * bool(words))
+    return in_words(texts)
 
 
 def _figures(
@@ -115,8 +144,10 @@ def _figures(
 
     apart = telling_apart(points, x)
     split: list[str] = []
-    while len(apart) > 1 and len(points[apart].drop_duplicates()) > _MAX_CURVES:
-        split.append(apart.pop(0))
+    for axis in [axis for axis in apart if axis not in _SIDES]:
+        if len(apart) > 1 and len(points[apart].drop_duplicates()) > _MAX_CURVES:
+            split.append(axis)
+            apart.remove(axis)
     slices = points[split].dropna().drop_duplicates().to_dict("records") if split else []
     slices = slices or [{}]  # also where no point has all of these axes
     # Evenly spread, so that the smallest and the largest size are among them.

@@ -158,7 +158,9 @@ def studies_by_target(runs: list[RunInfo]) -> dict[str, str]:
 def provenance(table: Table, runs: list[RunInfo]) -> list[list[str]]:
     rows, run = table.of(run.id for run in runs).rows, runs[0]
     known = run.provenance
-    shown_above = () if run.target.simulated else _PLATFORM_FACTS
+    # Under several labels, the platform's table is of the first.
+    first = next(other for other in table.runs if other.target.name == run.target.name)
+    shown_above = _PLATFORM_FACTS if run.label == first.label and not run.target.simulated else ()
     facts = {
         k: v
         for k, v in (known.stack | known.context).items()

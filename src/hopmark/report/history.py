@@ -13,6 +13,7 @@ from hopmark.report.catalogue import HISTORY
 from hopmark.report.chart import curve_plot
 from hopmark.report.curves import curves
 from hopmark.report.document import Block, Chapter, FigureBlock, Paper, Span, TableBlock, plain
+from hopmark.report.lineage import lineages
 from hopmark.report.plot import Plot
 from hopmark.report.render import write_report
 from hopmark.spec.report import Figure
@@ -65,7 +66,8 @@ def write_history(table: Table, reports: Path) -> Path:
         references=[],
     )
     folder = reports / f"{HISTORY}{target.name}"
-    write_report(paper, list(plots.values()), folder)
+    drawn = list(plots.values())
+    write_report(paper, drawn, folder, traced=lineages(drawn, table))
     return folder
 
 

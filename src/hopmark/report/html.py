@@ -1,6 +1,5 @@
 """HTML pages. Each is one file that needs no network."""
 
-import base64
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +7,13 @@ import jinja2
 
 from hopmark.core.files import replace_file
 from hopmark.report.catalogue import HISTORY, TEMPLATES, VALIDATION, Entry
+
+OVERLAY = "overlay-"
+_ROLES = {
+    "prediction": "Predictions",
+    "assumed": "Predictions that turn on an assumption",
+    "calibration": "Calibrations, which show only that a model was set up right",
+}
 
 
 def page(template: str, **content: Any) -> str:
@@ -21,15 +27,16 @@ def page(template: str, **content: Any) -> str:
     return environment.get_template(template).render(**content)
 
 
-def data_url(svg: str) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
-
-
 def write_index(entries: list[Entry], folder: Path) -> Path:
-    paths = (path for start in (HISTORY, VALIDATION) for path in sorted(folder.glob(f"{start}*/")))
+    starts = (OVERLAY, HISTORY, VALIDATION)
+    paths = (path for start in starts for path in sorted(folder.glob(f"{start}*/")))
     others = [Entry(path.name, None, []) for path in paths]
     summaries = {entry.name: entry.summary(folder) for entry in (*entries, *others)}
     reports = {name: summary for name, summary in summaries.items() if summary}
+    claims: dict[str, dict[str, list[tuple[str, str]]]] = {role: {} for role in _ROLES}
+    for name, summary in reports.items():
+        for claim, role, verdict in summary.get("verdicts", []):
+            claims[role].setdefault(verdict, []).append((name, claim))
     path = folder / "index.html"
-    replace_file(path, page("index.html.j2", reports=reports))
+    replace_file(path, page("index.html.j2", reports=reports, claims=claims, roles=_ROLES))
     return path

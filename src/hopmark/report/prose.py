@@ -8,6 +8,11 @@ from hopmark.report.document import Block, Paragraph, Span
 from hopmark.spec.report import MARKUP
 
 
+def unbroken(number: str) -> str:
+    """With no line break between a value and its unit."""
+    return re.sub(r"(?<=\d) (?!to |and |\()", "\N{NO-BREAK SPACE}", number)
+
+
 class Prose:
     def __init__(
         self, numbers: Mapping[str, Value], figures: list[str], references: list[str]
@@ -36,6 +41,5 @@ class Prose:
         if match["code"]:
             return Span(match["code"], "code")
         if match["number"] in self._numbers:
-            text = str(self._numbers[match["number"]])
-            return Span(re.sub(r"(?<=\d) (?!to |and |\()", "\N{NO-BREAK SPACE}", text))
+            return Span(unbroken(str(self._numbers[match["number"]])))
         return self._links.get(match["cite"], Span(match[0]))

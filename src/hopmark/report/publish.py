@@ -1,11 +1,13 @@
 """Rendering reports outside the workflow."""
 
+from collections.abc import Callable
 from pathlib import Path
 
-from hopmark.core.errors import InputError
+from hopmark.core.errors import InputError, shown
 from hopmark.core.workspace import Workspace
 from hopmark.report import catalogue
-from hopmark.report.html import write_index
+from hopmark.report.catalogue import Entry
+from hopmark.report.html import OVERLAY, write_index
 from hopmark.report.render import render
 from hopmark.store.plans import RunId
 from hopmark.store.results import Results
@@ -13,13 +15,28 @@ from hopmark.table.table import refresh
 
 
 def publish(
-    workspace: Workspace, results: Results, chosen: list[RunId], folder: Path, by_label: bool
+    workspace: Workspace,
+    results: Results,
+    chosen: list[RunId],
+    folder: Path,
+    tell: Callable[[str], None],
+    *,
+    by_label: bool = False,
+    overlay: bool = False,
 ) -> Path:
     """Render the reports that show any of the chosen runs, and return the front page."""
-    runs = results.latest_runs(after=chosen if by_label else [])
-    plans = [results.plan(run) for run in runs if results.plan_path(run).exists()]
-    entries = catalogue.entries(catalogue.checked_definitions(workspace, plans), runs)
-    wanted = [entry for entry in entries if set(entry.runs) & set(chosen)]
+    runs = results.latest_runs(after=chosen if by_label and not overlay else [])
+    defined = catalogue.checked_definitions(workspace, results.plans(runs))
+    entries = catalogue.entries(defined, runs)
+    pairs = {(run.target, run.study) for run in chosen}
+
+    def is_chosen(run: RunId) -> bool:
+        """An import may have brought a later label since the choice was made."""
+        return run in chosen if by_label else (run.target, run.study) in pairs
+
+    wanted = [entry for entry in entries if any(map(is_chosen, entry.runs))]
+    if overlay:
+        wanted = _overlays(chosen if by_label else list(filter(is_chosen, runs)))
     for entry in wanted:
         path = folder / entry.name
         if folder != results.reports and path.exists() and not (path / catalogue.SUMMARY).exists():
@@ -30,4 +47,18 @@ def publish(
     table = refresh(results)
     for entry, state in zip(wanted, states, strict=True):
         render(entry, table, folder, state)
+        if overlay:
+            tell(f"report {shown(folder / entry.name)}")
     return write_index(entries, folder)
+
+
+def _overlays(runs: list[RunId]) -> list[Entry]:
+    """One for each study that has anything to be set beside."""
+    studies = {run.study: [other for other in runs if other.study == run.study] for run in runs}
+    found = [Entry(f"{OVERLAY}{name}", None, some) for name, some in studies.items() if some[1:]]
+    if not found:
+        raise InputError(
+            "--overlay needs a study that ran on two of these targets, or under two of these "
+            "labels. Name them as in --label before,after."
+        )
+    return found

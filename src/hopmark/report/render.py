@@ -1,29 +1,27 @@
 """Writing a report's folder."""
 
 import json
-import tempfile
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import Path
 
-import typst
-import vl_convert
-
+from hopmark.analysis.summary import select
 from hopmark.core.errors import BadValueError
 from hopmark.core.files import replacing_folder
-from hopmark.report.catalogue import SUMMARY, TEMPLATES, Entry
+from hopmark.report import latex
+from hopmark.report.artifact import artifact_description
+from hopmark.report.catalogue import SUMMARY, Entry
 from hopmark.report.claims import claims_file
 from hopmark.report.compose import Composition
 from hopmark.report.document import Paper
-from hopmark.report.html import data_url, page
-from hopmark.report.plot import FONT, Plot
+from hopmark.report.figures import write_figures
+from hopmark.report.lineage import Lineage, lineages, with_lineages
+from hopmark.report.page import report_page
+from hopmark.report.plot import Plot
+from hopmark.report.prose import unbroken
+from hopmark.report.typesetting import typesetting
 from hopmark.table.csv import to_csv
 from hopmark.table.table import Table
-
-_PNG_SCALE = 3
-_PAPER_FONT = "Libertinus Serif"
-"""Typst carries it, so the PDF comes out alike on any machine."""
 
 
 def render(entry: Entry, table: Table, reports: Path, state: str) -> None:
@@ -34,15 +32,34 @@ def render(entry: Entry, table: Table, reports: Path, state: str) -> None:
         if entry.definition is None:
             raise
         raise entry.definition.document.error(str(error), error.location) from None
-    files, tally = made.annexes.files, Counter[str]()
+    traced = lineages(made.plots, table, {f.id: f.where for _, f in made.report.figures()})
+    numbers = {name: unbroken(str(value)) for name, value in made.numbers.items()}
+    files = made.annexes.files | {
+        "latex/numbers.tex": latex.numbers_file(entry.name, numbers, _simulated(made, table)),
+        "latex/artifact.tex": artifact_description(made.paper, table, traced),
+    }
     if made.verdicts:
-        claims = claims_file(made.verdicts, table)
-        files, tally = (
-            files | {"claims.csv": to_csv(claims)},
-            Counter(claims["role"] + ":" + claims["verdict"]),
-        )
-    said = {"state": state, "claims": tally, "failures": made.annexes.failures}
-    write_report(made.paper, made.plots, reports / entry.name, files, said)
+        files = {"claims.csv": to_csv(claims_file(made.verdicts, table))} | files
+    said = {
+        "state": state,
+        "claims": Counter(f"{v.claim.role}:{v.verdict}" for v in made.verdicts),
+        "verdicts": [[v.claim.id, v.claim.role, v.verdict] for v in made.verdicts],
+        "failures": made.annexes.failures,
+    }
+    write_report(made.paper, made.plots, reports / entry.name, files, said, traced)
+
+
+def _simulated(made: Composition, table: Table) -> set[str]:
+    """The numbers that rest on a simulation. In doubt, one does."""
+    rows = table.rows
+    if not rows["simulated"].any() or rows["simulated"].all():
+        return set(made.numbers) if rows["simulated"].any() else set()
+    real = set()
+    for name, number in made.report.numbers.items():
+        sides = [select(rows, where) for where in (number.where, number.where | number.against)]
+        if all(len(side) and not side["simulated"].any() for side in sides):
+            real.add(name)
+    return set(made.numbers) - real
 
 
 def write_report(
@@ -51,22 +68,14 @@ def write_report(
     path: Path,
     files: Mapping[str, str] = {},
     said: Mapping[str, object] = {},
+    traced: Mapping[str, Lineage] = {},
 ) -> None:
     """The folder replaces its earlier one only once it is whole. `said` goes in its summary."""
-    with replacing_folder(path) as folder:
-        svgs = _write_figures(plots, folder / "figures")
-        for name, text in files.items():
-            _write(folder / name, text)
-        html = page(
-            "report.html.j2",
-            paper=paper,
-            charts={plot.id: plot.spec(for_print=False) for plot in plots},
-            images={name: data_url(svg) for name, svg in svgs.items()},
-            files=list(files),
-            vega=_vega().replace("</script", "<\\/script"),
-        )
-        _write(folder / "index.html", html)
-        (folder / "report.pdf").write_bytes(_pdf(paper, svgs))
+    paper = with_lineages(paper, traced)
+    note = " ".join(notice for notice in paper.notices if "simulated" in notice)
+    tables = {f"latex/{name}": text for name, text in latex.table_files(paper, note).items()}
+    with replacing_folder(path) as folder, typesetting() as typesetter:
+        svgs = write_figures(plots, traced, folder / "figures", typesetter)
         summary = {
             "title": paper.title,
             "byline": paper.byline,
@@ -75,36 +84,11 @@ def write_report(
             "claims": {},
             **said,
         }
-        _write(folder / SUMMARY, json.dumps(summary, indent=2) + "\n")
-
-
-def _vega() -> str:
-    return vl_convert.javascript_bundle()  # type: ignore[call-arg]  # its stub lacks the default
-
-
-def _write(path: Path, text: str) -> None:
-    path.write_text(text, encoding="utf-8")
-
-
-def _write_figures(plots: list[Plot], folder: Path) -> dict[str, str]:
-    folder.mkdir()
-    svgs = {}
-    for plot in plots:
-        name = plot.id
-        svgs[name] = vl_convert.vegalite_to_svg(plot.spec(for_print=True), allowed_base_urls=[])
-        _write(folder / f"{name}.svg", svgs[name])
-        _write(folder / f"{name}.csv", to_csv(plot.data))
-        (folder / f"{name}.png").write_bytes(vl_convert.svg_to_png(svgs[name], scale=_PNG_SCALE))
-    return svgs
-
-
-def _pdf(paper: Paper, svgs: dict[str, str]) -> bytes:
-    with tempfile.TemporaryDirectory() as name:
-        root = Path(name)
-        (root / "report.typ").write_bytes((TEMPLATES / "report.typ").read_bytes())
-        _write(root / "paper.json", json.dumps(asdict(paper)))
-        for figure, svg in svgs.items():
-            _write(root / f"{figure}.svg", svg.replace(f'"{FONT}"', f'"{_PAPER_FONT}"'))
-        pdf = typst.compile(str(root / "report.typ"), root=name, ignore_system_fonts=True)
-    assert isinstance(pdf, bytes)
-    return pdf
+        written = {
+            "index.html": report_page(paper, plots, svgs, traced, list(files)),
+            SUMMARY: json.dumps(summary, indent=2) + "\n",
+        }
+        (folder / "latex").mkdir()
+        for name, text in {**files, **tables, **written}.items():
+            (folder / name).write_bytes(text.encode())
+        (folder / "report.pdf").write_bytes(typesetter.paper(paper))

@@ -76,6 +76,19 @@ class Results:
     def plan(self, run: RunId) -> Plan:
         return Plan.read(self.plan_path(run))
 
+    def plans(self, runs: Iterable[RunId]) -> list[Plan]:
+        """Of those runs that have one."""
+        return [self.plan(run) for run in runs if self.plan_path(run).exists()]
+
+    def files(self, run: RunId) -> list[Path]:
+        """All that a run's rows come from, and the logs of its failures."""
+        found = self.imports(run)
+        for plan in self.plans([run]):
+            found.append(self.plan_path(run))
+            for key in dict.fromkeys(part.key for part in plan.parts):
+                found += sorted(self._folder(run, key).glob("launch-*"))
+        return found
+
     def holds(self, plan: Plan) -> bool:
         path = self.plan_path(plan.id)
         return path.exists() and path.read_bytes() == plan.dump().encode()
@@ -87,20 +100,22 @@ class Results:
         self._make_latest(plan.id)
 
     def _make_latest(self, run: RunId) -> None:
-        pointer = self._latest_path(run)
+        pointer = self.latest_path(run)
         before = Latest.read(pointer) if pointer.exists() else None
         if before is None or before.label != run.label:
             since = before.since if before else time.time()
             replace_file(pointer, Latest(label=run.label, since=since).dump())
 
-    def latest_runs(self, after: Iterable[RunId] = ()) -> list[RunId]:
+    def latest_runs(
+        self, after: Iterable[RunId] = (), among: Iterable[RunId] | None = None
+    ) -> list[RunId]:
         """The latest label of each study on each target, in the order that they first ran.
 
         With `after`, as it would be once those runs had been made.
         """
         labels: dict[Path, list[RunId]] = defaultdict(list)
-        for run in self.all_runs():
-            labels[self._latest_path(run)].append(run)
+        for run in self.all_runs() if among is None else among:
+            labels[self.latest_path(run)].append(run)
         found = []
         for pointer, runs in labels.items():
             latest = Latest.read(pointer) if pointer.exists() else Latest(label="", since=0)
@@ -109,7 +124,7 @@ class Results:
         ordered = [*(run for _, run in sorted(found)), *after]
         return list({(run.target, run.study): run for run in ordered}.values())
 
-    def _latest_path(self, run: RunId) -> Path:
+    def latest_path(self, run: RunId) -> Path:
         return self.root / "plans" / run.target / f".{run.study}.latest"
 
     def _folder(self, run: RunId, key: str) -> Path:

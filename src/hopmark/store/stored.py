@@ -23,7 +23,10 @@ class StoredFile(Stored):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        content = path.read_bytes()
+        return cls.parse(path.read_bytes(), path)
+
+    @classmethod
+    def parse(cls, content: bytes, path: Path) -> Self:
         try:
             stored = cls.model_validate_json(content)
         except ValidationError as error:
@@ -45,7 +48,7 @@ class StoredFile(Stored):
 def _version_in(content: bytes) -> int:
     try:
         return int(json.loads(content)["format_version"])
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
         return FORMAT_VERSION
 
 

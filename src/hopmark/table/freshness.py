@@ -1,5 +1,6 @@
 """Whether the stored table still matches the records. Quick, and without pandas."""
 
+import hashlib
 from pathlib import Path
 
 from hopmark import __version__
@@ -15,6 +16,18 @@ def stamp_path(results: Results) -> Path:
     return results.root / ".table.state"
 
 
+def stamp(of_records: str, table: bytes) -> str:
+    """It names the table too, since the two files may be those of different writers."""
+    return f"{of_records} {hashlib.sha256(table).hexdigest()}"
+
+
+def fresh_table(results: Results) -> bytes | None:
+    try:
+        found, table = stamp_path(results).read_bytes(), results.table.read_bytes()
+    except FileNotFoundError:
+        return None
+    return table if found == stamp(state(results), table).encode() else None
+
+
 def is_fresh(results: Results) -> bool:
-    stamp = stamp_path(results)
-    return results.table.exists() and stamp.exists() and stamp.read_text() == state(results)
+    return fresh_table(results) is not None

@@ -87,8 +87,8 @@ def tidy(rows: pd.DataFrame) -> pd.DataFrame:
 
 def refresh(results: Results) -> Table:
     """The table of all runs, which is made and stored again if the records have changed."""
-    if freshness.is_fresh(results):
-        stored = pq.read_table(results.table)
+    if fresh := freshness.fresh_table(results):
+        stored = pq.read_table(pa.BufferReader(fresh))
         return Table(stored.to_pandas(), _RUNS.validate_json(stored.schema.metadata[_METADATA_KEY]))
     state = freshness.state(results)
     table = gather(results, results.all_runs())
@@ -96,7 +96,6 @@ def refresh(results: Results) -> Table:
     metadata = arrow.schema.metadata | {_METADATA_KEY: _RUNS.dump_json(table.runs)}
     content = io.BytesIO()
     pq.write_table(arrow.replace_schema_metadata(metadata), content, compression="zstd")
-    freshness.stamp_path(results).unlink(missing_ok=True)
     replace_file(results.table, content.getvalue())
-    replace_file(freshness.stamp_path(results), state)
+    replace_file(freshness.stamp_path(results), freshness.stamp(state, content.getvalue()))
     return table

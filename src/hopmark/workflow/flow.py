@@ -17,7 +17,7 @@ from typing import Any, NoReturn
 from hopmark.build.builder import is_built
 from hopmark.core.console import complain, say
 from hopmark.core.errors import HopmarkError, shown
-from hopmark.core.files import replace_file
+from hopmark.core.files import replace_file, require_room
 from hopmark.core.workspace import HOPMARK, Workspace
 from hopmark.plan.jobs import needs_submitting, pack
 from hopmark.plan.planner import make_plans
@@ -63,7 +63,10 @@ class Flow:
         try:
             adopt_runners()
             request = Request(Workspace.around(Path.cwd()), as_typed(config, sys.argv))
-            return cls(request.on_slurm() if "slurm_jobs" in resources else request)
+            flow = cls(request.on_slurm() if "slurm_jobs" in resources else request)
+            for folder in (Path.cwd(), request.results):
+                require_room(folder)
+            return flow
         except (HopmarkError, OSError) as error:
             _leave(complain(error))
 
@@ -124,6 +127,10 @@ class Flow:
         shutil.rmtree(work, ignore_errors=True)
 
     def abort(self, log: object) -> None:
+        try:
+            require_room(self._results.root)
+        except OSError as error:
+            complain(error)
         logs = ", ".join(shown(Path(str(p))) for p in (log if isinstance(log, list) else [log]))
         say(f"error: the workflow broke off; see {logs}. Finished launches are kept, so run again.")
 

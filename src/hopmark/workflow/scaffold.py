@@ -5,6 +5,7 @@ from pathlib import Path
 from hopmark.core.errors import InputError
 from hopmark.core.files import replace_file
 from hopmark.core.workspace import BUNDLED
+from hopmark.workflow.schemas import editor_settings, schema_files
 
 _COPIED = ["config/config.yaml", "config/sites/example-*.yaml", "config/studies/*.yaml"]
 _COPIED += ["slurm/config.yaml", "reframe/gate.py", "spack.yaml"]
@@ -24,6 +25,7 @@ rule everything:
 """
 _WRITTEN = {
     "Snakefile": _SNAKEFILE,
+    ".vscode/settings.json": editor_settings("schemas"),
     ".gitignore": "".join(
         f"/{name}/\n" for name in ("results", ".snakemake", "output", "perflogs", "stage")
     ),
@@ -37,6 +39,7 @@ def make_study_folder(root: Path) -> tuple[list[Path], list[Path]]:
     sources = [path for pattern in _COPIED for path in sorted(BUNDLED.glob(pattern))]
     contents = {root / path.relative_to(BUNDLED): path.read_bytes() for path in sources}
     contents |= {root / name: text.encode() for name, text in _WRITTEN.items()}
+    contents |= {root / "schemas" / name: text.encode() for name, text in schema_files().items()}
     kept = [path for path in contents if path.exists()]
     written = [path for path in contents if path not in kept]
     for path in written:

@@ -1,0 +1,107 @@
+"""Making a bundle."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+
+from hopmark.analysis.summary import summarise
+from hopmark.bundle import contents, description
+from hopmark.bundle.archive import MAX_BYTES, unpacked_bytes, write_archive
+from hopmark.bundle.mask import Masker
+from hopmark.bundle.names import add_files, names_in
+from hopmark.bundle.opening import RESULTS, software, vet
+from hopmark.core.errors import InputError
+from hopmark.core.files import replacing_file
+from hopmark.core.workspace import Workspace
+from hopmark.report import catalogue
+from hopmark.store.bundles import MANIFEST, Manifest
+from hopmark.store.plans import RunId
+from hopmark.store.results import Results
+from hopmark.table.table import Table, gather
+
+
+@dataclass(frozen=True)
+class Order:
+    runs: list[RunId]
+    licence: str
+    hidden: list[str] | None = None
+    """Further names to mask; None to mask nothing."""
+    kept: tuple[str, ...] = ()
+    """Names not to mask."""
+    studies: tuple[Path, ...] = ()
+    """The files of those that are not in the study folder."""
+
+
+def make_bundle(
+    workspace: Workspace, results: Results, order: Order, output: Path, warn: Callable[[str], None]
+) -> None:
+    runs, shown = order.runs, results.latest_runs(among=order.runs)
+    given = {path.stem: path for path in order.studies}
+    written = contents.definitions(workspace, results.plans(shown), runs, given, warn)
+    files = written | contents.stored(results, runs, shown)
+    masker = None
+    if order.hidden is not None:
+        names = names_in(results, runs, order.hidden)
+        add_files(names, {n: f for n, f in files.items() if not n.startswith(f"{RESULTS}/")})
+        names.forget(order.kept)
+        masker = Masker(names)
+
+    with tempfile.TemporaryDirectory(prefix="hopmark-") as scratch:
+        root, members = Path(scratch), contents.source()
+
+        def stage(name: str, content: bytes) -> None:
+            members[name] = root / name
+            members[name].parent.mkdir(parents=True, exist_ok=True)
+            members[name].write_bytes(content)
+
+        for name, file in sorted(files.items()):
+            content = file if isinstance(file, bytes) else file.read_bytes()
+            stage(*(masker.file(name, content) if masker else (name, content)))
+        table = _unchanged(root, gather(results, runs)) if masker else _table(root)
+
+        now = datetime.now(UTC).replace(microsecond=0)
+        manifest = Manifest(created=now, masked=bool(masker), software=software())
+        latest = Results(root / RESULTS).latest_runs()
+        texts = {
+            MANIFEST: manifest.dump(),
+            "README.md": description.readme(table, latest, members, manifest, order.licence),
+            description.CRATE: description.crate(table, members, manifest, order.licence),
+        }
+        for name, text in texts.items():
+            stage(name, text.encode())
+        if unpacked_bytes([path.stat().st_size for path in members.values()]) > MAX_BYTES:
+            warn("it is so large that its readers must raise --limit")
+        with replacing_file(output) as archive:
+            write_archive(archive, members)
+
+
+def _table(root: Path) -> Table:
+    """Of what is staged, which must open as it will for a reader."""
+    results = Results(root / RESULTS)
+    vet(results)
+    catalogue.checked_definitions(Workspace(root, alone=True), results.plans(results.runs()))
+    return gather(results, results.all_runs())
+
+
+def _unchanged(root: Path, original: Table) -> Table:
+    """A name may also be one of Hopmark's own words, and masking that would spoil the data."""
+
+    def numbers(table: Table) -> list[object]:
+        medians = np.sort(summarise(table.rows)["median"].dropna())
+        counts = table.rows.groupby(["status", "metric", "unit"]).size()
+        return [medians.tolist(), counts.to_dict()]
+
+    try:
+        if numbers(masked := _table(root)) == numbers(original):
+            return masked
+        cause = "it would change the table"
+    except InputError as error:
+        cause = str(error).replace(f"{root}/", "").rstrip(".")
+    raise InputError(
+        f"a name to mask is also a word that the results need: {cause}. Nothing was written. "
+        "If you gave that name with --hide, leave it out; otherwise give it with --keep."
+    )

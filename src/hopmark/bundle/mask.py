@@ -1,0 +1,136 @@
+"""Replacing names in any text, the same way throughout a bundle. No number is touched."""
+
+import itertools
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from hopmark.bundle.names import Names
+from hopmark.core.yamlfile import Document, as_yaml
+from hopmark.spec.base import Spec
+from hopmark.store.stored import Stored
+from hopmark.topology.hostlist import expand, fold
+
+_NUMBER = r"(?:\d|\[[\d,-]+\])+"
+"""In a host's name, or in a compressed list of them."""
+
+_XNAME = re.compile(r"x(\d+)(c\d+s\d+b\d+n\d+(?:h\d+)?)")
+_TELLING_LETTERS = 3
+"""With so many, a name like a host's but for its numbers is taken for a host's."""
+
+_UNMISTAKABLE_LETTERS = 6
+"""With so many, a name is masked even within a longer word."""
+
+
+def _letters(name: str) -> int:
+    return sum(map(str.isalpha, name))
+
+
+def _bounded(pattern: str, name: str) -> str:
+    if _letters(name) >= _UNMISTAKABLE_LETTERS:
+        return pattern
+    return rf"(?<![^\W_]){pattern}" + (r"(?![^\W\d_])" if name[-1].isalpha() else r"(?![^\W_])")
+
+
+def _natural(name: str) -> list[tuple[str, int]]:
+    return [(text, int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d{0,18})", name)]
+
+
+class Masker:
+    def __init__(self, names: Names) -> None:
+        self._names = names
+        self._width = len(str(len(names.hosts))) + 1
+        self._hosts: dict[str, str] = {}
+        cabinets = sorted({int(m[1]) for host in names.hosts if (m := _XNAME.fullmatch(host))})
+        free = (n for n in itertools.count(1) if n not in cabinets)
+        self._cabinets = dict(zip(cabinets, free, strict=False))
+        for host in sorted(names.hosts, key=_natural):
+            self._host(host)
+        kinds: Counter[str] = Counter()
+        self._words = {}
+        for word, kind in sorted(names.words.items()):
+            kinds[kind] += 1
+            self._words[word] = f"anon{kind}{kinds[kind]}"
+        # Each pattern with a name that it matches. The longest go first, and the rest lie in them.
+        hosts = {_NUMBER.join(map(re.escape, re.split(r"\d+", h))): h for h in sorted(names.hosts)}
+        patterns = hosts | {re.escape(word): word for word in self._words}
+        ordered = sorted(patterns.items(), key=lambda both: (-_letters(both[1]), both))
+        either = "|".join(_bounded(pattern, name) for pattern, name in ordered)
+        self._pattern = re.compile(either or "(?!)", re.IGNORECASE)
+        self._keys = set(_field_names(Stored)) | set(_field_names(Spec))
+        self._masked = cache(self._mask)
+
+    def _host(self, name: str) -> str:
+        """An xname stays one, since a topology is read from it."""
+        name = name.lower()
+        if (xname := _XNAME.fullmatch(name)) and int(xname[1]) in self._cabinets:
+            return f"x{self._cabinets[int(xname[1])]}{xname[2]}"
+        return self._hosts.setdefault(name, f"anonhost{len(self._hosts) + 1:0{self._width}}")
+
+    def text(self, text: str, target: str = "") -> str:
+        """`target` is the one that the text is of, whose simulated nodes keep their names."""
+        return self._masked(text, target)
+
+    def _mask(self, text: str, target: str) -> str:
+        kept = self._names.invented.get(target, set())
+        return self._pattern.sub(lambda match: self._replacement(match[0], kept), text)
+
+    def _replacement(self, found: str, kept: set[str]) -> str:
+        if found.lower() in self._words:
+            return self._words[found.lower()]
+        try:
+            hosts = expand(found)
+        except ValueError:
+            hosts = [found]
+        known = any(host in self._names.hosts for host in hosts)
+        if kept.issuperset(hosts) or not (known or _letters(found) >= _TELLING_LETTERS):
+            return found
+        masked = list(map(self._host, hosts))
+        return masked[0] if len(masked) == 1 else fold(masked)
+
+    def file(self, name: str, content: bytes) -> tuple[str, bytes]:
+        """Its path and content. Keys and syntax are left as they are, so that it still opens."""
+        path = Path(name)
+        target = path.parts[2] if path.parts[0] == "results" else path.stem
+        # The folders of the layout are Hopmark's words, whatever a host may be called.
+        fixed = 2 if path.parts[0] == "results" else len(path.parts) - 1
+        masked = Path(*path.parts[:fixed], *map(self.text, path.with_suffix("").parts[fixed:]))
+        name = f"{masked}{path.suffix}"
+        if path.suffix in (".json", ".latest", ".lock"):
+            data = self._data(json.loads(content), target)
+            return name, json.dumps(data, separators=(",", ":")).encode() + b"\n"
+        text = content.decode(errors="replace")
+        if self.text(text, target) == text and self._is_plain(path, content):
+            return name, content
+        if path.suffix in (".yaml", ".yml"):
+            return name, as_yaml(self._data(Document(path, content).data, target))
+        return name, self.text(text, target).encode()
+
+    def _is_plain(self, path: Path, content: bytes) -> bool:
+        """Escapes and line breaks can hide a name in YAML from a search of its text."""
+        data = Document(path, content).data if path.suffix in (".yaml", ".yml") else None
+        return bool(self._data(data, path.stem) == data)
+
+    def _data(self, data: Any, target: str) -> Any:
+        if isinstance(data, str):
+            return self.text(data, target)
+        if isinstance(data, list):
+            return [self._data(item, target) for item in data]
+        if isinstance(data, dict):
+            return {
+                key if key in self._keys else self._data(key, target): self._data(value, target)
+                for key, value in data.items()
+            }
+        return data
+
+
+def _field_names(model: type[BaseModel]) -> Iterator[str]:
+    yield from (field.alias or name for name, field in model.model_fields.items())
+    for kind in model.__subclasses__():
+        yield from _field_names(kind)

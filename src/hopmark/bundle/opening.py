@@ -1,0 +1,97 @@
+"""Opening a bundle as a study folder, from which rendering runs nothing and reads nothing else."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from hopmark import __version__
+from hopmark.bundle.archive import MAX_BYTES, unpack
+from hopmark.core.errors import InputError, shown
+from hopmark.core.files import replacing_folder
+from hopmark.core.yamlfile import explain
+from hopmark.plan.planner import MAX_MEASUREMENTS
+from hopmark.spec.base import checked_name
+from hopmark.spec.target import Target
+from hopmark.store.bundles import Manifest
+from hopmark.store.plans import Plan
+from hopmark.store.results import Results
+
+RESULTS = "results"
+_RENDERERS = ("altair", "jinja2", "numpy", "pandas", "scipy", "typst", "vl-convert-python")
+
+
+def software() -> dict[str, str]:
+    return {"hopmark": __version__} | {name: version(name) for name in _RENDERERS}
+
+
+@contextmanager
+def opened(bundle: Path, limit_bytes: int = MAX_BYTES) -> Iterator[tuple[Path, Manifest]]:
+    """In a temporary folder. Errors name its files as those of the bundle."""
+    with tempfile.TemporaryDirectory(prefix="hopmark-") as name, _told_of(Path(name), bundle):
+        yield Path(name), _open(bundle, Path(name), limit_bytes)
+
+
+def unpack_into(bundle: Path, folder: Path, limit_bytes: int = MAX_BYTES) -> Manifest:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError("this is in use. Name a new or an empty folder.", folder)
+    with replacing_folder(folder.absolute()) as draft, _told_of(draft, bundle):
+        return _open(bundle, draft, limit_bytes)
+
+
+@contextmanager
+def _told_of(folder: Path, bundle: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error).replace(f"{shown(folder)}/", f"{shown(bundle)}: ")) from None
+    except ValidationError as error:
+        raise InputError(f"it is damaged: {explain(error.errors()[0])[0]}", bundle) from None
+
+
+def _open(bundle: Path, folder: Path, limit_bytes: int) -> Manifest:
+    manifest = unpack(bundle, folder, limit_bytes)
+    results = Results(folder / RESULTS)
+    results.table.unlink(missing_ok=True)  # It would be taken for the records' own.
+    vet(results)
+    return manifest
+
+
+def vet(results: Results) -> None:
+    """Whoever alters a bundle can write its checksums anew, so its plans are not trusted."""
+    planned = set(results.runs())
+    for run in results.all_runs():
+        try:
+            for name in run:
+                checked_name(name)
+            if run in planned:
+                _vet_plan(plan := results.plan(run))
+                if plan.id != run:
+                    raise ValueError("it is the plan of another run.")
+        except ValidationError as error:
+            raise InputError(explain(error.errors()[0])[0], results.plan_path(run)) from None
+        except ValueError as error:
+            raise InputError(str(error), results.plan_path(run)) from None
+
+
+def _vet_plan(plan: Plan) -> None:
+    for part in plan.parts:
+        if "/" in part.key or part.key.startswith("."):
+            raise ValueError(f"the key {part.key!r} leads out of the records.")
+    sizes = (part.launches * max(1, len(part.points) + len(part.not_run)) for part in plan.parts)
+    if sum(map(abs, sizes)) > MAX_MEASUREMENTS:
+        raise ValueError(f"it has more than the limit of {MAX_MEASUREMENTS:,} measurements.")
+    if _asks_outside(plan.target.definition):
+        raise ValueError("a topology in it would read a file or ask Slurm, which no bundle may.")
+    Target.thaw(plan.target)
+
+
+def _asks_outside(definition: object) -> bool:
+    if not isinstance(definition, dict):
+        return False
+    topology = definition.get("topology")
+    by_file = isinstance(topology, dict) and "file" in topology and "text" not in topology
+    return by_file or isinstance(topology, str) or any(map(_asks_outside, definition.values()))

@@ -1,0 +1,51 @@
+"""A figure's files: SVG and PDF at the width of a paper's column, PNG, and its data."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from xml.sax.saxutils import escape
+
+import vl_convert
+
+from hopmark.report.lineage import Lineage
+from hopmark.report.plot import Plot
+from hopmark.report.typesetting import Typesetter
+from hopmark.table.csv import to_csv
+
+COLUMN_MM = 85
+_PNG_SCALE = 3
+_SIZE = re.compile(r' width="([\d.]+)" height="([\d.]+)"([^>]*>)')
+
+
+def write_figures(
+    plots: list[Plot], lineages: Mapping[str, Lineage], folder: Path, typesetter: Typesetter
+) -> dict[str, str]:
+    """Returns each one's SVG."""
+    folder.mkdir()
+    svgs = {}
+    for plot in plots:
+        name, lineage = plot.id, lineages.get(plot.id)
+        drawn = vl_convert.vegalite_to_svg(plot.spec(for_print=True), allowed_base_urls=[])
+        svgs[name] = _at_column_width(drawn, "\n".join(lineage.commands) if lineage else "")
+        files = {
+            "svg": svgs[name].encode(),
+            "pdf": typesetter.figure(name, svgs[name]),
+            "png": vl_convert.svg_to_png(drawn, scale=_PNG_SCALE),
+            "csv": to_csv(plot.data).encode(),
+        }
+        if lineage:
+            files["records.csv"] = to_csv(lineage.records).encode()
+        for ending, content in files.items():
+            (folder / f"{name}.{ending}").write_bytes(content)
+    return svgs
+
+
+def _at_column_width(svg: str, commands: str) -> str:
+    """With the commands behind it, since figures get copied without their reports."""
+
+    def sized(match: re.Match[str]) -> str:
+        height = COLUMN_MM * float(match[2]) / float(match[1])
+        described = f"<desc>{escape(commands)}</desc>" * bool(commands)
+        return f' width="{COLUMN_MM}mm" height="{height:.2f}mm"{match[3]}{described}'
+
+    return _SIZE.sub(sized, svg, count=1)

@@ -1,0 +1,103 @@
+"""A report's numbers and tables, for an author's own paper in LaTeX."""
+
+import re
+from collections.abc import Mapping
+
+from hopmark.report.document import Paper, TableBlock
+
+_SYMBOLS = {
+    **{char: "\\" + char for char in "#$%&_{}"},
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "`": r"\`{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "–": "--",
+    "\N{NO-BREAK SPACE}": "~",
+    "µ": r"\ensuremath{\mu}",
+    "×": r"\ensuremath{\times}",
+    "−": r"\ensuremath{-}",
+    "·": r"\ensuremath{\cdot}",
+    "←": r"\ensuremath{\leftarrow}",
+    "→": r"\ensuremath{\rightarrow}",
+}
+_DIGITS = ("Zero", "One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine")
+_HEAD = "% Written by Hopmark, and replaced whenever the report is rendered.\n"
+_MARK = "HopmarkSimulated"
+
+
+def escaped(text: object) -> str:
+    """As one line in which nothing is markup. Other letters are left to LaTeX's own Unicode."""
+    line = re.sub(r"[\x00-\x20\x7f-\x9f]+", " ", str(text))
+    return "".join(
+        "-{}" if char == "-" == after else _SYMBOLS.get(char, char)
+        for char, after in zip(line, f"{line[1:]} ", strict=False)
+    )
+
+
+def macro_name(*names: str) -> str:
+    """`x1` and `mpi_peak` give `XOneMpiPeak`, since LaTeX takes letters only."""
+    words = re.findall(r"[A-Za-z]+|[0-9]", " ".join(names))
+    return "".join(_DIGITS[int(w)] if w.isdigit() else w[0].upper() + w[1:] for w in words)
+
+
+def numbers_file(report: str, numbers: Mapping[str, str], simulated: set[str]) -> str:
+    """A macro for each number, given as the prose has it. The `simulated` ones say so."""
+    lines = [rf"\providecommand{{\{_MARK}}}{{ (simulated)}}"]
+    taken = {_MARK}
+    for name, text in numbers.items():
+        macro = macro_name(report, name.removeprefix("default."))
+        while macro in taken:
+            macro += "Again"
+        taken.add(macro)
+        mark = rf"\{_MARK}{{}}" * (name in simulated)
+        lines.append(rf"\newcommand{{\{macro}}}{{{escaped(text)}{mark}}}")
+    return _HEAD + "\n".join(lines) + "\n"
+
+
+def table_files(paper: Paper, note: str) -> dict[str, str]:
+    """Named by their captions, which unlike their numbers stay the same. `note` ends each."""
+    files: dict[str, str] = {}
+    for block in (block for chapter in paper.chapters for block in chapter.blocks):
+        if isinstance(block, TableBlock):
+            words = re.findall(r"[a-z0-9]+", block.caption.partition(".")[0].lower())
+            stem = "-".join(["table", *[word for word in words if word != "the"][:5]])[:80]
+            names = (stem, *(f"{stem}-{n}" for n in range(2, len(files) + 2)))
+            name = next(name for name in names if f"{name}.tex" not in files)
+            files[f"{name}.tex"] = _table(block, note)
+    return files
+
+
+def _table(block: TableBlock, note: str) -> str:
+    def row(cells: list[str]) -> str:
+        return " & ".join(map(_breakable, cells)) + r" \\"
+
+    wrapping = r">{\raggedright\arraybackslash}X"
+    columns = "".join(wrapping if n in block.stretch else "l" for n in range(len(block.rows[0])))
+    kind = "table*" if block.wide else "table"
+    lines = [
+        r"% It needs \usepackage{tabularx}.",
+        rf"\begin{{{kind}}}",
+        rf"\caption{{{escaped(f'{block.caption} {note}'.strip())}}}",
+        r"\footnotesize",
+        rf"\begin{{tabularx}}{{\linewidth}}{{{columns}}}",
+        r"\hline",
+        *[row(block.header), r"\hline"] * bool(block.header),
+        *map(row, block.rows),
+        r"\hline",
+        r"\end{tabularx}",
+        rf"\end{{{kind}}}",
+    ]
+    return _HEAD + "\n".join(lines) + "\n"
+
+
+def _breakable(cell: str) -> str:
+    """Paths and digests have no spaces, and would run out of a narrow column."""
+    broken = re.sub(r"\S{22,}", lambda long: re.sub(r"[/,]|[^/,]{12}", "\\g<0>\0", long[0]), cell)
+    return r"\allowbreak{}".join(map(escaped, broken.split("\0")))

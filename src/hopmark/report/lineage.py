@@ -1,0 +1,107 @@
+"""The way back from a figure to its records, and to the commands that made them."""
+
+import math
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from hopmark.analysis.summary import select
+from hopmark.report import facts
+from hopmark.report.document import Chapter, FigureBlock, Paper, TableBlock, plain
+from hopmark.report.plot import Plot
+from hopmark.store.plans import RunId
+from hopmark.table.about import RunInfo
+from hopmark.table.table import Table
+
+_OF_A_RECORD = [*RunId._fields, "sweep", "benchmark", "variant", "paradigm"]
+"""The columns in which all the rows of a record agree."""
+
+_MOST_FILES_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Lineage:
+    records: pd.DataFrame
+    """By their paths in the results folder, each with its run and its command."""
+
+    runs: list[RunInfo]
+    commands: list[str]
+
+    @property
+    def minutes(self) -> str:
+        """That the commands spent measuring, for this figure and any others."""
+        minutes = sum(run.seconds for run in self.runs) / 60
+        if all(run.origins for run in self.runs):
+            return "–"
+        return "under 1" if minutes < 1 else f"{math.ceil(minutes):,}"
+
+
+def lineages(
+    plots: list[Plot], table: Table, wheres: Mapping[str, Mapping[str, Sequence[int | str]]] = {}
+) -> dict[str, Lineage]:
+    """A figure's data tells its records, or else its selection does. Failing both, all count."""
+    columns = [name for name in _OF_A_RECORD if name in table.rows]
+    every = table.rows.drop_duplicates([*columns, "record"]).dropna(subset="record")
+    found = {}
+    for plot in plots:
+        if set(RunId._fields) <= set(plot.data):
+            keys = [name for name in columns if name in plot.data]
+            rows = every.merge(plot.data[keys].drop_duplicates().astype(every[keys].dtypes))
+        else:
+            rows = select(table.rows, wheres[plot.id]) if wheres.get(plot.id) else every
+        rows = (rows if len(rows) else every).dropna(subset="record").drop_duplicates("record")
+        ids = list(map(RunId._make, rows[list(RunId._fields)].to_numpy()))
+        runs = [run for run in table.runs if run.id in set(ids)]
+        crowded = set(rows.loc[rows["oversubscribed"].fillna(False), "target"])
+        each = {run.id: commands([run], crowded)[0] for run in runs}
+        records = rows[["record", *RunId._fields, "simulated", "measured_at"]]
+        records = records.assign(command=[each[run] for run in ids])
+        found[plot.id] = Lineage(records, runs, commands(runs, crowded))
+    return found
+
+
+def commands(runs: list[RunInfo], crowded: set[str]) -> list[str]:
+    """As few as make the runs. The `crowded` targets had more ranks than CPUs."""
+    found = []
+    alike: dict[tuple[str, str, bool], list[RunInfo]] = {}
+    for run in runs:
+        if run.origins:
+            names = [origin.name for origin in run.origins]
+            files = names if len(names) <= _MOST_FILES_NAMED else [names[0], "..."]
+            found.append(["import", *files, "--target", run.target.name, "--label", run.label])
+        else:
+            alike.setdefault((run.scale, run.label, run.target.name in crowded), []).append(run)
+    for (scale, label, oversubscribed), some in alike.items():
+        for studies, targets in facts.studies_by_target(some).items():
+            found.append(["run", "--target", targets, "--study", studies, "--scale", scale])
+            found[-1] += ["--label", label, *["--oversubscribe"] * oversubscribed]
+    return [shlex.join(["hopmark", *words]) for words in found]
+
+
+def figures_of(paper: Paper) -> Iterator[FigureBlock]:
+    blocks = (block for chapter in paper.chapters for block in chapter.blocks)
+    return (block for block in blocks if isinstance(block, FigureBlock))
+
+
+def with_lineages(paper: Paper, found: Mapping[str, Lineage]) -> Paper:
+    """The paper, with a table of them at the end of its provenance."""
+    alike: dict[tuple[str, str], list[str]] = {}
+    for figure in figures_of(paper):
+        if (lineage := found.get(figure.id)) and lineage.commands:
+            key = "; ".join(lineage.commands), lineage.minutes
+            alike.setdefault(key, []).append(str(figure.number))
+    if not alike:
+        return paper
+    number = 1 + sum(isinstance(b, TableBlock) for c in paper.chapters for b in c.blocks)
+    rows = [[", ".join(figures), *key] for key, figures in alike.items()]
+    header = ["Figures", "Command", "Minutes"]
+    text = f"Table {number} gives the command behind each figure, and the time that it measured "
+    text += "for. Beside each figure's files, NAME.records.csv lists its records."
+    *chapters, last = paper.chapters
+    if last.title != "Provenance":
+        chapters, last = [*chapters, last], Chapter("Provenance", [])
+    listing = TableBlock(number, "The commands behind the figures.", header, rows, [0, 1])
+    last = Chapter(last.title, [*last.blocks, plain(text), listing])
+    return replace(paper, chapters=[*chapters, last])

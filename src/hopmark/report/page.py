@@ -1,0 +1,45 @@
+"""A report as a web page, of bounded size."""
+
+import base64
+from collections.abc import Mapping
+
+import vl_convert
+from jinja2.utils import htmlsafe_json_dumps
+
+from hopmark.report.document import Paper
+from hopmark.report.html import page
+from hopmark.report.lineage import Lineage
+from hopmark.report.plot import Plot
+
+_FIGURE_BYTES = 8 * 10**6
+"""For all of them, which leaves Vega and the text their room in 10 MB."""
+
+
+def report_page(
+    paper: Paper,
+    plots: list[Plot],
+    svgs: Mapping[str, str],
+    lineages: Mapping[str, Lineage],
+    files: list[str],
+) -> str:
+    """Live charts get the room first, then still pictures. What finds none is linked instead."""
+    room, charts = _FIGURE_BYTES, {}
+    for plot in plots:
+        spec = plot.spec(for_print=False)
+        if (size := len(htmlsafe_json_dumps(spec))) <= room:
+            charts[plot.id], room = spec, room - size
+    images = {name: f"figures/{name}.svg" for name in svgs}
+    for name, svg in svgs.items():
+        url = "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
+        if len(url) <= room:
+            images[name], room = url, room - len(url)
+    vega: str = vl_convert.javascript_bundle()  # type: ignore[call-arg]  # its stub lacks the default
+    return page(
+        "report.html.j2",
+        paper=paper,
+        charts=charts,
+        images=images,
+        lineages=lineages,
+        files=files,
+        vega=vega.replace("</script", "<\\/script"),
+    )

@@ -1,0 +1,50 @@
+"""PDF files, by Typst. They come out alike on any machine, since it carries their font."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+import typst
+
+from hopmark.report.catalogue import TEMPLATES
+from hopmark.report.document import Paper
+from hopmark.report.plot import FONT
+
+_PAPER_FONT = "Libertinus Serif"
+
+
+class Typesetter:
+    """Templates are given data, and can read nothing outside the folder."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._fonts = typst.Fonts(include_system_fonts=False)
+        for template in TEMPLATES.glob("*.typ"):
+            (root / template.name).write_bytes(template.read_bytes())
+
+    def figure(self, name: str, svg: str) -> bytes:
+        """The paper can then show it by that name."""
+        restyled = svg.replace(f'"{FONT}"', f'"{_PAPER_FONT}"')
+        (self._root / f"{name}.svg").write_bytes(restyled.encode())
+        return self._compile("figure.typ", name=name)
+
+    def paper(self, paper: Paper) -> bytes:
+        (self._root / "paper.json").write_bytes(json.dumps(asdict(paper)).encode())
+        return self._compile("report.typ")
+
+    def _compile(self, template: str, **inputs: str) -> bytes:
+        root = str(self._root)
+        pdf = typst.compile(
+            f"{root}/{template}", root=root, font_paths=self._fonts, sys_inputs=inputs
+        )
+        assert isinstance(pdf, bytes)
+        return pdf
+
+
+@contextmanager
+def typesetting() -> Iterator[Typesetter]:
+    with tempfile.TemporaryDirectory(prefix="hopmark-") as name:
+        yield Typesetter(Path(name))
