@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from browser import chromium
 from folder import Folder
 from hopmark.build.builder import build, is_built
 from hopmark.core.workspace import BUNDLED
@@ -46,6 +47,12 @@ def folder(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith(("HOPMARK_", "SLURM_"))]:
         monkeypatch.delenv(name)
     return made
+
+
+@pytest.fixture
+def browser():
+    with chromium() as started:
+        yield started
 
 
 @pytest.fixture

@@ -11,8 +11,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from pypdf import PdfReader
+from typer.testing import CliRunner
 
 from hopmark import load_table
+from hopmark.cli import app
 from hopmark.core.workspace import BUNDLED, Workspace
 from hopmark.plan.jobs import pack
 from hopmark.plan.planner import make_plans
@@ -89,6 +92,21 @@ class Folder:
 
     def records(self):
         return [Record.read(self.results.root / name) for name in self.record_files()]
+
+
+def in_process(*arguments, status=0):
+    """A command of Hopmark's, without the cost of starting Python. Its errors are raised."""
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == status, done.output
+    return done
+
+
+def contents(root):
+    return {path.relative_to(root): path.read_bytes() for path in root.rglob("*") if path.is_file()}
+
+
+def pdf_text(path):
+    return " ".join(" ".join(page.extract_text() for page in PdfReader(path).pages).split())
 
 
 def value(table, metric="time", **where):

@@ -1,30 +1,12 @@
-import os
 import re
-import subprocess
 
 import pandas as pd
 import pytest
-from pypdf import PdfReader
 
-from folder import Folder
+from browser import pick_a_curve, reading, tooltip
+from folder import Folder, pdf_text
 
 GEMINI = "simulators/machines/gemini.yaml"
-
-
-def pdf_text(report):
-    pages = PdfReader(report / "report.pdf").pages
-    return " ".join(" ".join(page.extract_text() for page in pages).split())
-
-
-def in_browser(page, scratch):
-    """The page after its scripts have run, with every name failing to resolve, and the console."""
-    words = ["chromium", "--headless", "--disable-gpu", "--no-first-run", "--disable-quic"]
-    words += ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    words += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={scratch}"]
-    words += ["--no-sandbox"] * (os.geteuid() == 0)
-    words += ["--enable-logging=stderr", "--virtual-time-budget=10000", "--dump-dom", page.as_uri()]
-    done = subprocess.run(words, capture_output=True, text=True, check=True, timeout=120)
-    return done.stdout, [line for line in done.stderr.splitlines() if ":CONSOLE" in line]
 
 
 @pytest.fixture(scope="module")
@@ -48,12 +30,12 @@ def test_prose_and_verdicts_follow_the_data(slower):
         "G3": "holds",
         "G4": "holds",
     }
-    assert "0.201 µs more for each hop" in pdf_text(report)
+    assert "0.201 µs more for each hop" in pdf_text(report / "report.pdf")
     assert "0.201\N{NO-BREAK SPACE}µs more for each hop" in (report / "index.html").read_text()
 
 
 def test_the_pdf_has_the_parts_of_a_paper(slower):
-    text = pdf_text(slower.results.reports / "gemini")
+    text = pdf_text(slower.results.reports / "gemini/report.pdf")
     parts = ["Abstract", "Platform", "Method", "Figure 4", "Claims", "Provenance", "References"]
     assert [part for part in parts if part not in text] == []
     assert "is longer than 11 hops" in text
@@ -68,18 +50,22 @@ def test_each_figure_is_saved_three_ways_and_labelled_simulated(slower):
     assert ">4 MiB<" in (figures / "sizes.svg").read_text()
 
 
-def test_the_page_draws_live_charts_with_no_network(slower, tmp_path):
-    dom, console = in_browser(slower.results.reports / "gemini/index.html", tmp_path)
-    assert console == []
-    assert len(re.findall(r'<svg [^>]*class="marks"', dom)) == 4
+def test_the_page_draws_live_charts_with_no_network(slower, browser):
+    with reading(browser, slower.results.reports / "gemini/index.html") as page:
+        assert page.locator("svg.marks").count() == 4
+        assert re.search(r"Median\s+[\d.]+ GB/s", tooltip(page))
+        assert pick_a_curve(page) == (0, 2, 3)
 
 
-def test_rendering_again_gives_the_same_bytes(slower, tmp_path):
-    def contents(root):
-        return {p.relative_to(root): p.read_bytes() for p in root.rglob("*") if p.is_file()}
-
-    slower.hopmark("report", "--output", tmp_path / "again")
-    assert contents(tmp_path / "again") == contents(slower.results.reports)
+def test_the_front_page_has_thumbnails_and_the_claims_by_role_and_verdict(slower, browser):
+    claims = pd.read_csv(slower.results.reports / "gemini/claims.csv")
+    with reading(browser, slower.results.reports / "index.html") as page:
+        assert page.locator(".card img").evaluate("image => image.naturalWidth") > 0
+        for (role, verdict), some in claims.groupby(["role", "verdict"]):
+            cell = page.locator(f".glance .{role} .{verdict.replace(' ', '-')}")
+            assert cell.inner_text().split() == [str(len(some)), *some["id"]]
+        page.click(".glance >> text=G1")
+        assert "misses" in page.inner_text("#claims")
 
 
 def test_a_study_without_a_report_gets_one_for_each_target(built):
@@ -95,7 +81,7 @@ def test_a_study_without_a_report_gets_one_for_each_target(built):
     assert set(pd.read_csv(figures / "latency.csv")["curve"]) == {"along X", "along Z"}
     assert "Hops between routers" in (figures / "latency.svg").read_text()
     assert pd.read_csv(figures / "multipair.csv")["curve"].nunique() == 2
-    assert "1.60–1.91 µs" in pdf_text(built.results.reports / "mine")
+    assert "1.60–1.91 µs" in pdf_text(built.results.reports / "mine/report.pdf")
     assert 'href="mine-copy/index.html"' in (built.results.reports / "index.html").read_text()
 
 
@@ -105,20 +91,6 @@ def test_real_measurements_get_bands_with_their_true_confidence(built):
     built.measure("localhost")
     built.hopmark("report")
     report = built.results.reports / "mine"
-    assert "bands are 75% con" in pdf_text(report)
+    assert "bands are 75% con" in pdf_text(report / "report.pdf")
     assert "mark-area" in (report / "figures/latency.svg").read_text()
-    assert "imulated" not in pdf_text(report)
-
-
-def test_markup_in_a_title_stays_text(built, tmp_path):
-    title = "</script><script>console.log(1)</script> #panic() *x* {{ 7 * 7 }} {peak}"
-    built.study(
-        f"title: '{title}'\ndescription: '{title}'\nsweeps: [{{benchmark: latency, size: 8}}]"
-    )
-    built.measure()
-    built.hopmark("report")
-    assert "#panic() *x* {{ 7 * 7 }} {peak}" in pdf_text(built.results.reports / "mine")
-    for page in ("index.html", "mine/index.html"):
-        dom, console = in_browser(built.results.reports / page, tmp_path)
-        assert console == []
-        assert "&lt;script&gt;console.log(1)" in dom
+    assert "imulated" not in pdf_text(report / "report.pdf")

@@ -1,0 +1,135 @@
+"""Bundles without the names of hosts, users and accounts."""
+
+import zipfile
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from folder import in_process
+from hopmark import InputError, load_table
+from hopmark.bundle.mask import Masker
+from hopmark.bundle.names import Names
+from hopmark.spec.target import Target
+from hopmark.store.records import GroupTimes, Provenance, Rank, Record, Result
+from hopmark.topology.hostlist import expand, fold
+from logs import osu_latency
+
+PLANTED = ("quokka", "wombat", "numbat", "dingo", "bilby", "potoroo", "galah", "outback", "emu7")
+SITE = """
+    # Ask wombat before you use quokka[008-011].
+    slurm:
+      account: numbat-42
+      options: ["--exclude=dingo[1-3]", --mail-user=bilby@outback.example]
+    topology: tree.conf
+    environment: {UCX_LOG_FILE: /users/wombat/ucx.log}
+"""
+LOG = """\
+$ srun -n 2 /scratch/numbat-42/wombat_runs/hopmark-p2p --budget 0.02
+[QUOKKA009:4121] no route to quokka[010-011,977] or emu7.outback.example
+srun: error: quokka008: task 1: see /home/potoroo/core.quokka008.4121
+"""
+
+
+def masker(*hosts, **words):
+    names = Names(words=words)
+    for host in hosts:
+        names.add("host", host)
+    return Masker(names)
+
+
+@pytest.fixture
+def planted(built, monkeypatch):
+    """A cluster's records with a failure among them, its twin's, and an import."""
+    monkeypatch.setenv("USER", "galah")
+    tree = "SwitchName=a Nodes=quokka[008-009]\nSwitchName=b Nodes=quokka[010-011],emu7\n"
+    built.write("config/sites/tree.conf", tree + "SwitchName=top Switches=a,b\n")
+    built.write("config/sites/cluster.yaml", SITE)
+    sweep = "{benchmark: latency, size: [8, 64], pairs: between-nodes}"
+    built.study(f"title: By galah\nlaunches: 1\nsweeps: [{sweep}]")
+    plan = built.plan("cluster", label="galah-1")
+    built.results.save_plan(plan)
+    (part,) = plan.parts
+    times = [GroupTimes(median_s=1.25e-6 / 3, min_s=1e-7, p99_s=2e-6, samples=977, batch=8)]
+    record = Record(
+        **plan.model_dump(include={"label", "study", "scale", "target"}),
+        **part.model_dump(include={"key", "sweep", "benchmark", "timing"}),
+        **dict.fromkeys(("started", "finished"), datetime.now(UTC)),
+        launch=1,
+        attempt=1,
+        allocation="slurm-8",
+        ranks=[Rank(host="quokka008"), Rank(host="emu7.outback.example")],
+        provenance=Provenance(context={"nodes allocated": "emu7,quokka[008-010]"}),
+        results=[
+            Result(point=0, axes=part.points[0], status="ok", groups=[[0, 1]], times=times),
+            Result(point=1, axes=part.points[1], status="failed", reason="quokka010 is down"),
+        ],
+        log=LOG,
+    )
+    built.results.save_record(record)
+    shape = "{kind: crossbar, ports: 4, nodes: 'quokka[008-011]'}"
+    twin = built.edited_copy(
+        "simulators/machines/p690-hps.yaml",
+        "twin.yaml",
+        ("{kind: crossbar, ports: 27, source: assumed}", shape),
+    )
+    built.measure(twin)
+    built.measure("gemini")
+    in_process("import", built.write("quokka009-wombat.out", osu_latency(1)))
+    return built
+
+
+def everything(path):
+    with zipfile.ZipFile(path) as archive:
+        return "\n".join(f"{n}\n{archive.read(n).decode()}" for n in archive.namelist()).lower()
+
+
+def test_planted_names_appear_nowhere_and_every_number_is_unchanged(planted):
+    in_process("bundle", "--output", "plain.zip")
+    in_process("bundle", "--output", "masked.zip", "--mask")
+    assert [name for name in PLANTED if name not in everything("plain.zip")] == []
+    assert [name for name in PLANTED if name in everything("masked.zip")] == []
+
+    in_process("unpack", "masked.zip", "masked")
+    before, after = load_table(), load_table("masked/results")
+    named = ["label", "hosts", "reason", "record"]
+    assert after.drop(columns=named).equals(before.drop(columns=named))
+    hosts = after.groupby("target")["hosts"].first()
+    assert hosts["gemini"] == before.groupby("target")["hosts"].first()["gemini"]
+    # The masked topology still joins the masked hosts as the real one joined the real ones.
+    network = Target.read(planted.root / "masked/config/sites/cluster.yaml").definition.topology
+    assert network.built.hops(*(host.split(".")[0] for host in hosts["cluster"].split())) == 2
+    (log,) = planted.root.glob("masked/results/records/cluster/*/*/*.log")
+    assert "--budget 0.02" in log.read_text()
+
+
+def test_a_name_that_the_results_need_is_not_masked_in_silence(built):
+    built.study("title: Project Kookaburra\nsweeps: [{benchmark: latency, size: 8}]")
+    built.measure()
+    with pytest.raises(InputError, match="also a word that the results need"):
+        in_process("bundle", "--output", "b.zip", "--hide", "torus")
+    assert not (built.root / "b.zip").exists()
+    in_process("bundle", "--output", "b.zip", "--hide", "kookaburra")
+    assert "kookaburra" not in everything("b.zip")
+
+
+@given(st.sets(st.tuples(st.integers(1, 3), st.integers(0, 120)), min_size=1, max_size=30))
+def test_a_compressed_list_is_masked_to_the_list_of_its_masked_hosts(places):
+    hosts = [f"rack{rack}-n{node:03}" for rack, node in places]
+    mask = masker(*hosts).text
+    assert set(expand(mask(fold(hosts)))) == set(map(mask, hosts))
+    assert len(set(map(mask, hosts))) == len(hosts)
+    assert "rack" not in mask(fold(hosts))
+
+
+def test_short_names_are_masked_only_where_they_stand_alone():
+    mask = masker("g1", "vm", al="user").text
+    assert mask("G1 and g2 on g1, kvm or vm, by /home/al: all") == (
+        "G1 and g2 on anonhost01, kvm or anonhost02, by /home/anonuser1: all"
+    )
+
+
+def test_an_xname_stays_one():
+    mask = masker("x4000c0s0b0n0", "x4001c2s0b0n1").text
+    assert mask("x4000c0s0b0n[0-1] x4001c2s0b0n1") == "x1c0s0b0n[0-1] x2c2s0b0n1"
