@@ -22,7 +22,7 @@ from hopmark.store.plans import Plan
 from hopmark.store.records import GroupTimes, Provenance, Rank, Record, Result
 from hopmark.store.results import Results
 
-POINTS, CASES, ROWS, LAUNCHES, REPEATS = 10_000, 50, 1_000_000, 10, 11
+POINTS, CASES, ROWS, LAUNCHES, REPEATS = 10_000, 50, 1_000_000, 12, 11
 LABELS = ("before", "after")
 SHAPES: dict[str, Callable[[int], str]] = {
     "curves of 20 sizes": lambda points: (

@@ -126,10 +126,14 @@ def test_a_bundle_of_format_version_1_still_opens_whole(folder):
         "imported",
     }
     claims = pd.read_csv(reports / "kept/claims.csv")
-    assert claims[["obtained", "verdict"]].to_numpy().tolist() == [["KEPT_VALUE", "holds"]]
+    assert claims[["obtained", "verdict"]].to_numpy().tolist() == [["0.401 µs", "holds"]]
     in_process("unpack", KEPT, "kept")
     table = load_table("kept/results")
-    assert table.groupby("target").size().to_dict() == KEPT_ROWS
+    assert table.groupby("target").size().to_dict() == {
+        "dragonfly": 6,
+        "imported": 4,
+        "localhost": 12,
+    }
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from folder import BIN, wait_until
+from folder import BIN, contents, in_process, wait_until
 from hopmark.core.workspace import BUNDLED
 
 pytestmark = [
@@ -219,6 +219,16 @@ def test_a_scan_names_a_stopped_rank_and_a_drained_node_and_finishes_the_rest(
     nodes = pd.read_csv(engineer.results.reports / "linkscan/nodes.csv").set_index("node")
     assert (nodes.loc[["n1", "n3"], "pairs_measured"] > 0).all()
     assert not ranks_on("n2", engineer)
+
+    in_process("bundle", "--output", "scan.zip", "--mask")
+    in_process("unpack", "scan.zip", "masked")
+    in_process("report", "--from", "scan.zip")
+    for top in ("results", "config"):
+        for path, content in contents(engineer.root / "masked" / top).items():
+            assert not re.search(rb"(?<![\w\\])n[1-4[]", content), path
+    masked = engineer.root / "scan-reports/linkscan"
+    assert (masked / "exclude.txt").read_text() == "anonhost[02,04]\n"
+    assert list(pd.read_csv(masked / "nodes.csv")["verdict"]) == list(nodes["verdict"])
 
 
 def test_a_scan_finds_the_pair_that_holds_a_crashing_node(engineer, cluster, builds):

@@ -126,8 +126,10 @@ def _add_record(names: Names, record: Record) -> None:
     names.search("\n".join([record.log, *facts.values()]))
     if record.target.simulated:
         return
-    scanned = (node.name for result in record.results if result.scan for node in result.scan.nodes)
-    for host in {*(rank.host for rank in record.ranks), *scanned}:
+    scans = [result.scan for result in record.results if result.scan]
+    scanned = (node.name for scan in scans for node in scan.nodes)
+    blamed = (node for scan in scans for finding in scan.findings for node in finding.nodes)
+    for host in {*(rank.host for rank in record.ranks), *scanned, *blamed}:
         names.add("host", host)
     names.add("host", facts.get("nodes allocated", ""))
 

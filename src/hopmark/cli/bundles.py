@@ -59,7 +59,7 @@ def bundle(
     )
     make_bundle(request.workspace, stored, order, output, lambda text: say(f"warning: {text}"))
     names = "unmasked" if order.hidden is None else "masked"
-    size = f"{output.stat().st_size / 1e6:.1f} MB"
+    size = f"{output.stat().st_size / 1e3:,.0f} kB"
     say(f"{counted(len(order.runs), 'run')}, {names}, {size}, SHA-256 {file_digest(output)}")
     print(shown(output))
 

@@ -1,5 +1,6 @@
 """Matching two tables, curve by curve: like benchmark, metric and class of placement."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,24 +31,25 @@ class Curve:
 
 def main_metrics(rows: pd.DataFrame) -> pd.DataFrame:
     """Without the rows that only say again what others do: tails, and the times behind rates."""
-    secondary = rows["metric"].str.fullmatch(_SECONDARY)
-    rows = rows[~secondary | ~rows["benchmark"].isin(rows.loc[~secondary, "benchmark"])]
+    names = rows["metric"].dropna().unique()
+    secondary = rows["metric"].isin([name for name in names if re.fullmatch(_SECONDARY, name)])
+    rows = rows[~secondary | ~rows["benchmark"].isin(rows.loc[~secondary, "benchmark"].unique())]
     # Our harness is known by its count of samples, and its rates are derived from its times.
     derived = rows.loc[(rows["metric"] == "bandwidth") & rows["samples"].notna(), "benchmark"]
     empty = (rows["size_bytes"] == 0).fillna(False)
-    again = (rows["metric"] == "time") & rows["benchmark"].isin(derived) & ~empty
+    again = (rows["metric"] == "time") & rows["benchmark"].isin(derived.unique()) & ~empty
     return rows[~again & ~(empty & (rows["unit"] == "B/s"))]
 
 
 def match(old: pd.DataFrame, new: pd.DataFrame, metrics: list[str]) -> list[Curve]:
     """The baseline decides which metrics are judged, unless some are named."""
     for name in metrics:
-        if name not in set(old["metric"]):
-            raise InputError(f"in the baseline: {unknown('metric', name, old['metric'])}")
+        if name not in old["metric"].unique():
+            raise InputError(f"in the baseline: {unknown('metric', name, old['metric'].unique())}")
     chosen = old[old["metric"].isin(metrics)] if metrics else main_metrics(old)
-    judged = pd.MultiIndex.from_frame(chosen[["benchmark", "metric"]])
+    judged = pd.MultiIndex.from_frame(chosen[["benchmark", "metric"]].drop_duplicates())
     known = pd.MultiIndex.from_frame(new[["benchmark", "metric"]]).isin(judged)
-    unseen = main_metrics(new[~new["benchmark"].isin(old["benchmark"])])
+    unseen = main_metrics(new[~new["benchmark"].isin(old["benchmark"].unique())])
     new = pd.concat([new[known], unseen])
 
     keys = _key_columns(chosen, new)

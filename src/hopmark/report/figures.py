@@ -8,12 +8,13 @@ from xml.sax.saxutils import escape
 import vl_convert
 
 from hopmark.report.lineage import Lineage
-from hopmark.report.plot import Plot
+from hopmark.report.plot import FONT, Plot
 from hopmark.report.typesetting import Typesetter
 from hopmark.table.csv import to_csv
 
 COLUMN_MM = 85
 _PNG_SCALE = 3
+_LIKE_FONTS = f"{FONT}, Arial, Helvetica, sans-serif"
 _SIZE = re.compile(r' width="([\d.]+)" height="([\d.]+)"([^>]*>)')
 
 
@@ -26,10 +27,11 @@ def write_figures(
     for plot in plots:
         name, lineage = plot.id, lineages.get(plot.id)
         drawn = vl_convert.vegalite_to_svg(plot.spec(for_print=True), allowed_base_urls=[])
-        svgs[name] = _at_column_width(drawn, "\n".join(lineage.commands) if lineage else "")
+        sized = _at_column_width(drawn, "\n".join(lineage.commands) if lineage else "")
+        svgs[name] = sized.replace(f'font-family="{FONT}"', f'font-family="{_LIKE_FONTS}"')
         files = {
             "svg": svgs[name].encode(),
-            "pdf": typesetter.figure(name, svgs[name]),
+            "pdf": typesetter.figure(name, sized),
             "png": vl_convert.svg_to_png(drawn, scale=_PNG_SCALE),
             "csv": to_csv(plot.data).encode(),
         }

@@ -85,7 +85,7 @@ def _table(block: TableBlock, note: str) -> str:
         r"% It needs \usepackage{tabularx}.",
         rf"\begin{{{kind}}}",
         rf"\caption{{{escaped(f'{block.caption} {note}'.strip())}}}",
-        r"\footnotesize",
+        r"\smallskip\footnotesize",
         rf"\begin{{tabularx}}{{\linewidth}}{{{columns}}}",
         r"\hline",
         *[row(block.header), r"\hline"] * bool(block.header),

@@ -2,15 +2,17 @@
 
 import math
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import pandas as pd
+from ClusterShell.RangeSet import RangeSet
 
 from hopmark.analysis.summary import select
 from hopmark.report import facts
 from hopmark.report.document import Chapter, FigureBlock, Paper, TableBlock, plain
 from hopmark.report.plot import Plot
+from hopmark.spec.report import Figure
 from hopmark.store.plans import RunId
 from hopmark.table.about import RunInfo
 from hopmark.table.table import Table
@@ -38,19 +40,23 @@ class Lineage:
         return "under 1" if minutes < 1 else f"{math.ceil(minutes):,}"
 
 
-def lineages(
-    plots: list[Plot], table: Table, wheres: Mapping[str, Mapping[str, Sequence[int | str]]] = {}
-) -> dict[str, Lineage]:
+def lineages(plots: list[Plot], table: Table, figures: Iterable[Figure] = ()) -> dict[str, Lineage]:
     """A figure's data tells its records, or else its selection does. Failing both, all count."""
+    asked, metrics = {figure.id: figure for figure in figures}, set(table.rows["metric"].unique())
     columns = [name for name in _OF_A_RECORD if name in table.rows]
     every = table.rows.drop_duplicates([*columns, "record"]).dropna(subset="record")
     found = {}
     for plot in plots:
+        figure = asked.get(plot.id)
         if set(RunId._fields) <= set(plot.data):
-            keys = [name for name in columns if name in plot.data]
+            # A metric that the report works out, as a model's, may draw on all of its target.
+            derived = not metrics.issuperset(plot.data.get("metric", ()))
+            keys = ["target"] if derived else [name for name in columns if name in plot.data]
             rows = every.merge(plot.data[keys].drop_duplicates().astype(every[keys].dtypes))
         else:
-            rows = select(table.rows, wheres[plot.id]) if wheres.get(plot.id) else every
+            rows = select(table.rows, figure.where) if figure else every
+        if figure and figure.against:
+            rows = pd.concat([rows, select(table.rows, figure.where | figure.against)])
         rows = (rows if len(rows) else every).dropna(subset="record").drop_duplicates("record")
         ids = list(map(RunId._make, rows[list(RunId._fields)].to_numpy()))
         runs = [run for run in table.runs if run.id in set(ids)]
@@ -85,23 +91,29 @@ def figures_of(paper: Paper) -> Iterator[FigureBlock]:
     return (block for block in blocks if isinstance(block, FigureBlock))
 
 
+def _in_ranges(numbers: list[int]) -> str:
+    """'1–3, 5', on as many lines as keep their column narrow."""
+    ranges = str(RangeSet.fromlist(map(str, numbers))).replace("-", "–").split(",")
+    return ",\n".join(", ".join(ranges[n : n + 2]) for n in range(0, len(ranges), 2))
+
+
 def with_lineages(paper: Paper, found: Mapping[str, Lineage]) -> Paper:
     """The paper, with a table of them at the end of its provenance."""
-    alike: dict[tuple[str, str], list[str]] = {}
+    alike: dict[tuple[str, str], list[int]] = {}
     for figure in figures_of(paper):
         if (lineage := found.get(figure.id)) and lineage.commands:
             key = "; ".join(lineage.commands), lineage.minutes
-            alike.setdefault(key, []).append(str(figure.number))
+            alike.setdefault(key, []).append(figure.number)
     if not alike:
         return paper
     number = 1 + sum(isinstance(b, TableBlock) for c in paper.chapters for b in c.blocks)
-    rows = [[", ".join(figures), *key] for key, figures in alike.items()]
+    rows = [[_in_ranges(figures), *key] for key, figures in alike.items()]
     header = ["Figures", "Command", "Minutes"]
     text = f"Table {number} gives the command behind each figure, and the time that it measured "
     text += "for. Beside each figure's files, NAME.records.csv lists its records."
     *chapters, last = paper.chapters
     if last.title != "Provenance":
         chapters, last = [*chapters, last], Chapter("Provenance", [])
-    listing = TableBlock(number, "The commands behind the figures.", header, rows, [0, 1])
+    listing = TableBlock(number, "The commands behind the figures.", header, rows, [1])
     last = Chapter(last.title, [*last.blocks, plain(text), listing])
     return replace(paper, chapters=[*chapters, last])

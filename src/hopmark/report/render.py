@@ -32,7 +32,7 @@ def render(entry: Entry, table: Table, reports: Path, state: str) -> None:
         if entry.definition is None:
             raise
         raise entry.definition.document.error(str(error), error.location) from None
-    traced = lineages(made.plots, table, {f.id: f.where for _, f in made.report.figures()})
+    traced = lineages(made.plots, table, (figure for _, figure in made.report.figures()))
     numbers = {name: unbroken(str(value)) for name, value in made.numbers.items()}
     files = made.annexes.files | {
         "latex/numbers.tex": latex.numbers_file(entry.name, numbers, _simulated(made, table)),

@@ -12,6 +12,7 @@ from hopmark.store.imports import Gap, LogTable
 from hopmark.table.table import axis_columns
 
 TOOL = "table"
+_NO_REASON = "as the table says"
 _KEPT_DETAILS = ("simulated", "deterministic", "oversubscribed", "better", "measured_at")
 
 
@@ -26,23 +27,31 @@ def as_log_tables(rows: pd.DataFrame, path: Path) -> Iterator[LogTable]:
     if rows.duplicated([*point, "size_bytes", "launch"]).any():
         rows["launch"] = rows.groupby([*point, "size_bytes"], dropna=False).cumcount() + 1
     shared = [*axis_columns(rows), *_KEPT_DETAILS]
-    for _, group in rows.groupby(["benchmark", "metric", *shared], dropna=False, sort=False):
-        cells = group.astype(object).where(group.notna(), None).to_dict("list")
-        metric, units = cells["metric"][0], group["unit"][group["status"] == OK].unique()
-        if len(units) > 1:
-            raise InputError(f"{metric} is in both {' and '.join(units)}. Name them apart.", path)
-        statuses = enumerate(zip(cells["status"], cells["reason"], strict=True))
+    keys = ["benchmark", "metric", *shared]
+    numbers = rows.groupby(keys, dropna=False, sort=False).ngroup().to_numpy()
+    members = list(pd.Series(numbers).groupby(numbers).indices.values())
+    firsts = rows[[*keys, "unit"]].iloc[[index[0] for index in members]]
+    firsts = firsts.astype(object).where(firsts.notna(), None)
+    ok = (rows["status"] == OK).to_numpy(dtype=bool)
+    launches, sizes, values, units, statuses, reasons = (
+        rows[name].to_numpy(dtype=object, na_value=None)
+        for name in ("launch", "size_bytes", "value", "unit", "status", "reason")
+    )
+    for index, first in zip(members, firsts.to_dict("records"), strict=True):
+        metric, used = first["metric"], list(dict.fromkeys(units[index[ok[index]]]))
+        if len(used) > 1:
+            raise InputError(f"{metric} is in both {' and '.join(used)}. Name them apart.", path)
         yield LogTable(
             tool=TOOL,
-            benchmark=cells["benchmark"][0],
-            cells={name: cells[name][0] for name in shared if cells[name][0] is not None},
-            launches=cells["launch"],
-            sizes=cells["size_bytes"],
-            units={metric: units[0] if len(units) else cells["unit"][0] or ""},
-            values={metric: cells["value"]},
+            benchmark=first["benchmark"],
+            cells={name: first[name] for name in shared if first[name] is not None},
+            launches=launches[index].tolist(),
+            sizes=sizes[index].tolist(),
+            units={metric: used[0] if used else first["unit"] or ""},
+            values={metric: values[index].tolist()},
             gaps=[
-                Gap(row=row, metric=metric, status=status, reason=reason or "as the table says")
-                for row, (status, reason) in statuses
-                if status != OK
+                Gap(row=row, metric=metric, status=statuses[n], reason=reasons[n] or _NO_REASON)
+                for row, n in enumerate(index.tolist())
+                if not ok[n]
             ],
         )

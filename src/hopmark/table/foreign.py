@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.csv
 
 from hopmark.core import units
 from hopmark.core.errors import InputError
@@ -53,7 +54,7 @@ def read_table(path: Path, content: bytes | None = None) -> pd.DataFrame:
     for name, kind in COLUMN_TYPES.items():
         if name in rows:
             text = rows[name].str.lower()
-            read = text.map(_TRUTH) if kind == "boolean" else pd.to_numeric(text, errors="coerce")
+            read = text.map(_TRUTH) if kind == "boolean" else _numbers(text)
             odd = read.isna() | (
                 (read % 1 != 0) | (read.abs() > 2**53) if kind == "Int64" else False
             )
@@ -81,10 +82,16 @@ def read_table(path: Path, content: bytes | None = None) -> pd.DataFrame:
             rows.loc[alike, "value"] = scaled.map("{:.15g}".format).astype(float)
         rows.loc[alike, "unit"] = base
     for name in rows.select_dtypes("string"):
-        numbers = pd.to_numeric(rows[name], errors="coerce")
+        numbers = _numbers(rows[name])
         if name not in ("label", "allocation") and numbers.count() == rows[name].count() > 0:
             rows[name] = numbers
     return tidy(rows)
+
+
+def _numbers(text: "pd.Series[str]") -> "pd.Series[float]":
+    """Each different cell is read once."""
+    codes, cells = text.factorize(use_na_sentinel=False)
+    return pd.to_numeric(pd.Series(cells), errors="coerce").iloc[codes].set_axis(text.index)
 
 
 def _from_parquet(content: bytes, path: Path) -> pd.DataFrame:
@@ -124,7 +131,27 @@ def _from_csv(content: bytes, path: Path) -> pd.DataFrame:
     return rows
 
 
-def _below(
+def _regular(lines: list[str], width: int, delimiter: str, line: int) -> pd.DataFrame | None:
+    """Ten times as quick as `_irregular`, if each line is one row with all its cells."""
+    text, names = "".join(lines), list(map(str, range(width)))
+    try:
+        read = pyarrow.csv.read_csv(
+            io.BytesIO(text.encode()),
+            pyarrow.csv.ReadOptions(column_names=names),
+            pyarrow.csv.ParseOptions(delimiter=delimiter),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, "string")),
+        )
+    except ValueError:
+        return None
+    if len(read) != len(lines) or ' "' in text:
+        return None
+    rows = read.to_pandas().astype("string").apply(lambda cells: cells.str.strip())
+    rows.index += line + 1
+    filled: pd.DataFrame = rows[(rows != "").any(axis="columns")]
+    return filled
+
+
+def _irregular(
     header: list[str], lines: list[str], delimiter: str, path: Path, line: int
 ) -> pd.DataFrame:
     reader = csv.reader(io.StringIO("".join(lines)), delimiter=delimiter, skipinitialspace=True)
@@ -137,9 +164,18 @@ def _below(
                 found[line + reader.line_num] = (cells + [""] * len(header))[: len(header)]
     except csv.Error as error:
         raise InputError(f"cannot read this row: {error}.", path, line + reader.line_num) from None
+    return pd.DataFrame(list(found.values()), list(found), range(len(header)), dtype="string")
+
+
+def _below(
+    header: list[str], lines: list[str], delimiter: str, path: Path, line: int
+) -> pd.DataFrame:
+    rows = _regular(lines, len(header), delimiter, line)
+    if rows is None:
+        rows = _irregular(header, lines, delimiter, path, line)
     if twice := [name for name in header if name and header.count(name) > 1]:
         raise InputError(f"two columns are named {twice[0]!r}. Keep one.", path, line)
-    rows = pd.DataFrame(list(found.values()), index=list(found), columns=header, dtype="string")
+    rows = rows.set_axis(header, axis="columns")
     rows = rows.drop(columns="", errors="ignore").replace("", pd.NA)
     # With semicolons between cells, a comma is a decimal one.
     if delimiter == ";":

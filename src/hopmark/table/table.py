@@ -1,7 +1,9 @@
 """The table: making it, storing it as Parquet, and selecting from it."""
 
+import gc
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import pandas as pd
@@ -54,6 +56,19 @@ def axis_columns(rows: pd.DataFrame) -> list[str]:
     return [name for name in PLACEMENT_COLUMNS if name in rows] + parameters
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Reading makes millions of objects and no cycles, so looking for those only costs time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_without_collecting()
 def gather(results: Results, runs: Iterable[RunId]) -> Table:
     gathered: list[RunRows | ImportedRows] = []
     for run in runs:
@@ -75,7 +90,14 @@ def table_of(gathered: Sequence[RunRows | ImportedRows]) -> Table:
 def tidy(rows: pd.DataFrame) -> pd.DataFrame:
     """Give rows the table's columns, types and order."""
     axes = axis_columns(rows)
-    rows = rows.reindex(columns=[*CORE_COLUMNS, *axes, *RUN_COLUMNS, *DETAIL_COLUMNS])
+    columns = [*CORE_COLUMNS, *axes, *RUN_COLUMNS, *DETAIL_COLUMNS]
+    # Made from no values, since turning a million NaN into absent text is slow.
+    absent = {
+        name: pd.Series(dtype=COLUMN_TYPES.get(name, "string")).reindex(rows.index)
+        for name in columns
+        if name not in rows
+    }
+    rows = rows.assign(**absent)[columns]
     for name in axes:
         rows[name] = rows[name].convert_dtypes()
     text = [name for name in rows.columns if name not in axes or rows[name].dtype == object]

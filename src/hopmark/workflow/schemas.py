@@ -13,6 +13,7 @@ from hopmark.spec.benchmark import AnyBenchmark
 from hopmark.spec.config import Config
 from hopmark.spec.machine import Machine, Sourced
 from hopmark.spec.pairs import Pairs
+from hopmark.spec.pattern import PATTERNS, Pattern
 from hopmark.spec.report import Report
 from hopmark.spec.site import Site
 from hopmark.spec.study import Study
@@ -22,6 +23,7 @@ KINDS: dict[str, tuple[Any, str]] = {
     "benchmark": (AnyBenchmark, f"{BENCHMARKS}/*.yaml"),
     "config": (Config, str(CONFIG)),
     "machine": (Machine, f"{MACHINES}/*.yaml"),
+    "pattern": (Pattern, f"{PATTERNS}/*.yaml"),
     "report": (Report, f"{REPORTS}/*.yaml"),
     "site": (Site, f"{SITES}/*.yaml"),
     "study": (Study, f"{STUDIES}/*.yaml"),
