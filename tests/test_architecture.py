@@ -20,6 +20,7 @@ ORDER = [
     "twin",
     "model",
     "report",
+    "bundle",
     "workflow",
     "cli",
 ]
@@ -28,8 +29,12 @@ PACKAGE = Path(hopmark.__file__).parent
 
 def imported_stages(path):
     for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("hopmark."):
-            yield node.module.split(".")[1]
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            assert not getattr(node, "level", 0), f"{path} has a relative import"
+            start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for package, *below in ((start + alias.name).split(".") for alias in node.names):
+                if package == "hopmark" and below and (PACKAGE / below[0]).is_dir():
+                    yield below[0]
 
 
 def test_no_stage_imports_a_later_one():

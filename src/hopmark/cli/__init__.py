@@ -10,6 +10,7 @@ import typer
 from hopmark import __version__
 from hopmark.cli import (
     applications,
+    bundles,
     importing,
     mapping,
     measuring,
@@ -31,6 +32,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(sites.init)
+app.command()(sites.schemas)
 app.command()(sites.doctor)
 app.command()(sites.topology)
 app.command()(measuring.plan)
@@ -38,6 +40,8 @@ app.command()(measuring.run)
 app.command("import")(importing.import_logs)
 app.command()(reading.export)
 app.command()(reading.report)
+app.command()(bundles.bundle)
+app.command()(bundles.unpack)
 for command in ("baseline", "compare", "gate", "history"):
     app.command()(getattr(regressions, command))
 app.command("map")(mapping.map_ranks)

@@ -1,7 +1,7 @@
 """Which reports the stored runs call for, and whether each is up to date. Without pandas."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -57,12 +57,24 @@ def definitions(workspace: Workspace) -> list[Definition]:
     return [Definition(name_of(d.path), d, d.parse(Report)) for d in documents]
 
 
-def entries(defined: list[Definition], runs: Iterable[RunId]) -> list[Entry]:
-    """The first target to get a report gets its plain name, and later ones NAME-TARGET."""
+def entries(
+    defined: list[Definition], runs: Iterable[RunId], stored: Container[RunId] | None = None
+) -> list[Entry]:
+    """The first target to get a report gets its plain name, and later ones NAME-TARGET.
+
+    `runs` are the latest. A report that names its labels takes them from the `stored` runs.
+    """
+
+    def shown(definition: Definition | None, run: RunId) -> list[RunId]:
+        if not (definition and definition.report.labels):
+            return [run]
+        named = (run._replace(label=label) for label in definition.report.labels)
+        return [run for run in named if stored is None or run in stored]
+
     found: dict[tuple[str, bool, str], Entry] = {}
     for run in runs:
         covering: list[Definition | None] = [
-            d for d in defined if d.report.covers(run.study, run.target)
+            d for d in defined if d.report.covers(run.study, run.target) and shown(d, run)
         ]
         for definition in covering or [None]:
             name = definition.name if definition else run.study
@@ -75,7 +87,7 @@ def entries(defined: list[Definition], runs: Iterable[RunId]) -> list[Entry]:
                 while name in (entry.name for entry in found.values()) or name == "index.html":
                     name = f"{name}-{run.target}"
                 found[key] = Entry(name, definition, [])
-            found[key].runs.append(run)
+            found[key].runs.extend(shown(definition, run))
     return list(found.values())
 
 
@@ -99,6 +111,7 @@ def _check_names(definition: Definition, plans: list[Plan], workspace: Workspace
         "sweep",
         "variant",
         "target",
+        "label",
         "metric",
         *PLACEMENT_COLUMNS,
     }

@@ -12,6 +12,7 @@ import pandas as pd
 from hopmark.core import units
 from hopmark.report.facts import band_note
 from hopmark.report.plot import COLOURS, COLUMN_WIDTH, Plot, Spec, stamp_of, with_data
+from hopmark.report.thinning import thinned
 from hopmark.spec.report import Figure
 
 # Shapes and dashes repeat the colours' distinction for greyscale; seven colours against eight
@@ -43,8 +44,9 @@ def curve_plot(figure: Figure, points: pd.DataFrame, marked: Sequence[str] = ())
     drawn = points[points["curve"].isin(points.loc[points["median"].notna(), "curve"])]
     if drawn.empty:
         return None
+    drawn, left_out = thinned(drawn, figure.x)
     data, draw = points.dropna(axis="columns", how="all"), partial(_chart, figure, drawn, marked)
-    return Plot(figure.id, data, draw, stamp_of(points), band_note(points))
+    return Plot(figure.id, data, draw, stamp_of(points), f"{band_note(points)} {left_out}".strip())
 
 
 def _chart(figure: Figure, points: pd.DataFrame, marked: Sequence[str], for_print: bool) -> Spec:

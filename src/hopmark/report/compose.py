@@ -64,7 +64,7 @@ class Composition:
         self._curves: dict[str, pd.DataFrame] = {}
         self._traced: set[tuple[str, str]] = set()
         self._plots: dict[str, Plot | None] = {}
-        self.report = report or default_report(table.runs[0], self._points)
+        self.report = report or default_report(table.runs, self._points)
         self._make_plots()
         if report:
             self._add_what_no_figure_shows()

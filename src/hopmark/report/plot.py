@@ -1,10 +1,12 @@
 """A figure with its data, and the look that all figures share."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
+from altair.utils.schemapi import debug_mode
 
 Spec = dict[str, Any]
 """Of Vega-Lite."""
@@ -16,7 +18,10 @@ FONT = "Liberation Sans"
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9"]
 COLUMN_WIDTH = 300
 
+_CONTROL = re.compile(r"[\x00-\x1f\u2028\u2029\ufffe\uffff]")
 _CONFIG = {
+    # Each mark's description would be an expression made of titles, and most of the file.
+    "aria": False,
     "font": FONT,
     "background": "white",
     "view": {"stroke": None},
@@ -54,11 +59,26 @@ class Plot:
     """Ends the caption."""
 
     def spec(self, *, for_print: bool) -> Spec:
-        spec = self.draw(for_print) | {"config": _CONFIG}
+        with debug_mode(False):  # or Altair checks each piece against its schema as it is made
+            spec = self.draw(for_print) | {"config": _CONFIG}
         if self.stamp:
             spec["title"] = {"text": self.stamp, "anchor": "end", "fontSize": 11, "offset": 2}
             spec["title"] |= {"fontWeight": "normal", "fontStyle": "italic", "color": "#444"}
-        return spec
+        defused: Spec = _defused(spec)
+        return defused
+
+
+def _defused(item: Any, key: str = "") -> Any:
+    """SVG cannot hold control characters. And Vega-Lite pastes a tooltip's title into an
+    expression, where a backslash would undo the escape of a quote."""
+    if isinstance(item, dict):
+        return {k: _defused(v, key if key == "tooltip" else k) for k, v in item.items()}
+    if isinstance(item, list):
+        return [_defused(each, key) for each in item]
+    if not isinstance(item, str):
+        return item
+    text = _CONTROL.sub(" ", item)
+    return text.replace("\\", "\N{SET MINUS}") if key == "tooltip" else text
 
 
 def with_data(chart: Any, data: pd.DataFrame) -> Spec:

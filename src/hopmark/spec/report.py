@@ -130,6 +130,8 @@ class Report(Spec):
 
     overlay: StrictBool = False
     """One report of all those targets, in place of one for each."""
+    labels: Annotated[list[str], axis(checked_name)] = []
+    """To show side by side, in place of the latest."""
     abstract: str
     introduction: str = ""
     method: str = ""

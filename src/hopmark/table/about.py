@@ -45,6 +45,9 @@ class RunInfo(Stored):
     ranks: list[Rank] = []
     """Those of the first launch."""
 
+    seconds: float = 0
+    """That its launches took."""
+
     variants: dict[str, Provenance] = {}
     limits: list[dict[str, Any]] = []
     scans: list[ScanInfo] = []

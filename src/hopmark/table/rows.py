@@ -1,7 +1,8 @@
 """The rows of one run: a row for each point, launch and metric, whether it was measured or not."""
 
+import math
 from collections.abc import Iterator
-from statistics import fmean
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 
 from hopmark.store.columns import MISSING, NOT_RUN, OK
 from hopmark.store.plans import Part, Plan
-from hopmark.store.records import Record, Result
+from hopmark.store.records import GroupTimes, Record, Result
 from hopmark.store.results import Outcome, Results, outcomes
 from hopmark.table.about import PartInfo, ProfileInfo, RunInfo, ScanInfo
 
@@ -17,20 +18,25 @@ _Launched = tuple[dict[str, Any], dict[str, float]]
 """A point in one launch: its columns, and its value of each metric."""
 
 
+def _times(group: GroupTimes) -> tuple[float, ...]:
+    further = group.slowest_s or group.median_s, group.mean_s or np.nan, group.max_s or np.nan
+    return group.median_s, group.min_s, group.p99_s, *further
+
+
 def metrics_of(result: Result) -> dict[str, float]:
     """Records hold times, and rates follow from them. With many pairs, see docs/method.md."""
     if not result.times:
         return result.metrics
-    medians = [group.median_s for group in result.times]
-    time_s = fmean(medians)
+    medians, minima, tails, slowest, means, maxima = zip(*map(_times, result.times), strict=True)
+    time_s = math.fsum(medians) / len(medians)
     moved_bytes = int(result.axes.get("size_bytes", 0)) * result.directions
     return {
         "time": time_s,
-        "time_min": min(group.min_s for group in result.times),
-        "time_p99": max(group.p99_s for group in result.times),
-        "time_slowest": max(group.slowest_s or group.median_s for group in result.times),
-        "time_mean": fmean(group.mean_s or np.nan for group in result.times),
-        "time_max": max(group.max_s or np.nan for group in result.times),
+        "time_min": min(minima),
+        "time_p99": max(tails),
+        "time_slowest": max(slowest),
+        "time_mean": math.fsum(means) / len(means),
+        "time_max": max(maxima),
         "bandwidth": moved_bytes / time_s,
         "aggregate_bandwidth": sum(moved_bytes / median for median in medians),
         "message_rate": result.directions / time_s,
@@ -43,6 +49,7 @@ class RunRows:
         self._first: dict[str | None, Record] = {}
         """Of each variant. One from our own programs knows more, and is preferred."""
 
+        self._seconds: dict[Path, float] = {}
         self._scans: list[ScanInfo] = []
         self._profiles: dict[tuple[str, str, int], ProfileInfo] = {}
         self.frames = [self._frame(part) for part in plan.parts]
@@ -54,6 +61,7 @@ class RunRows:
                 include={"study", "title", "description", "target", "label", "scale", "limits"}
             ),
             **(first.model_dump(include={"provenance", "ranks"}) if first else {}),
+            seconds=sum(self._seconds.values()),
             scans=self._scans,
             profiles=list(self._profiles.values()),
             variants={name: record.provenance for name, record in self._first.items() if name},
@@ -124,6 +132,7 @@ class RunRows:
 
     def _of_record(self, outcome: Outcome) -> dict[str, Any]:
         record = outcome.record
+        self._seconds[outcome.path] = (record.finished - record.started).total_seconds()
         return {
             "oversubscribed": record.oversubscribed,
             "allocation": record.allocation,

@@ -53,7 +53,7 @@ class Flow:
         runs = results.latest_runs(after=[plan.id for plan in self._plans])
         self._stale_reports = [
             entry.name
-            for entry in catalogue.entries(self._defined, runs)
+            for entry in catalogue.entries(self._defined, runs, {*runs, *results.all_runs()})
             if changed & set(entry.runs) or not entry.is_fresh(results)
         ]
 
@@ -117,7 +117,8 @@ class Flow:
     def finish(self) -> None:
         work = self._results.work / self._run
         try:
-            entries = catalogue.entries(self._defined, self._results.latest_runs())
+            runs = self._results.latest_runs()
+            entries = catalogue.entries(self._defined, runs, self._results.all_runs())
             write_index(entries, self._results.reports)
             status = announce(self._plans, self._results, entries, work, self._started, self._until)
         except (HopmarkError, OSError) as error:
