@@ -3,9 +3,11 @@ import re
 import pandas as pd
 import pytest
 
-from browser import pick_a_curve, reading, tooltip
+from browser import assert_usable, pick_a_curve, reading, tooltip
 from folder import Folder, pdf_text
+from hopmark.core.workspace import BUNDLED
 
+MADE = BUNDLED / "results/reports"
 GEMINI = "simulators/machines/gemini.yaml"
 
 
@@ -55,6 +57,14 @@ def test_the_page_draws_live_charts_with_no_network(slower, browser):
         assert page.locator("svg.marks").count() == 4
         assert re.search(r"Median\s+[\d.]+ GB/s", tooltip(page))
         assert pick_a_curve(page) == (0, 2, 3)
+
+
+@pytest.mark.skipif(not MADE.is_dir(), reason="'make' has not made its reports in this checkout")
+def test_each_report_that_make_made_works_in_a_browser(browser):
+    pages = sorted(MADE.glob("*/index.html"))
+    assert pages
+    for page in pages:
+        assert_usable(browser, page)
 
 
 def test_the_front_page_has_thumbnails_and_the_claims_by_role_and_verdict(slower, browser):

@@ -7,6 +7,7 @@ from collections import Counter
 import pandas as pd
 import pytest
 
+from browser import assert_usable
 from hopmark import InputError
 from hopmark.scan.routes import Part, Routes
 from hopmark.scan.scanner import Scanner
@@ -139,7 +140,7 @@ def test_a_scan_that_is_cut_short_counts_what_it_left_out_and_confirms_nothing()
     ]
 
 
-def test_a_simulated_scan_names_the_faults_and_fails_the_run(built):
+def test_a_simulated_scan_names_the_faults_and_fails_the_run(built, browser):
     faults = (
         "faults: [{node: nid00005, nic: 1, share: 50%}, {link: [leaf0.3, spine0.2], share: 50%}]"
     )
@@ -152,6 +153,7 @@ def test_a_simulated_scan_names_the_faults_and_fails_the_run(built):
     assert nodes["verdict"].value_counts().to_dict() == {"pass": 15, "fail": 1}
     assert (report / "exclude.txt").read_text() == "nid00005\n"
     assert (report / "figures/heat-map-2.png").exists()
+    assert_usable(browser, report / "index.html")
 
     again = built.measure("m", "linkscan", nodes=f"@{report / 'retest.txt'}", label="again")
     assert len(again["hosts"].iloc[0].split()) < 16

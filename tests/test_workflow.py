@@ -11,6 +11,7 @@ import pandas as pd
 import psutil
 import pytest
 
+from browser import assert_usable
 from folder import BIN, Folder, wait_until
 from hopmark.core.workspace import BUNDLED
 
@@ -35,7 +36,7 @@ def dates(folder):
 
 
 @pytest.mark.real
-def test_a_run_measures_both_kinds_of_target_and_a_second_one_nothing(folder):
+def test_a_run_measures_both_kinds_of_target_and_a_second_one_nothing(folder, browser):
     runs = "runs: [{study: pingpong, target: localhost}, {study: hops, target: gemini}]"
     folder.write("config/config.yaml", runs)
     folder.edited_copy(
@@ -65,6 +66,8 @@ def test_a_run_measures_both_kinds_of_target_and_a_second_one_nothing(folder):
     claims = pd.read_csv(folder.results.reports / "gemini/claims.csv").set_index("id")
     assert list(claims["verdict"]) == ["holds"] * 4 + ["not run"] * 9
     assert "ot measured" not in (folder.results.reports / "pingpong/index.html").read_text()
+    for name in ("pingpong", "gemini"):
+        assert_usable(browser, folder.results.reports / name / "index.html")
 
     # No real launch overlaps another launch, real or simulated.
     spans = sorted((r.started, r.finished, r.target.simulated) for r in folder.records())

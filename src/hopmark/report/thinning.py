@@ -34,5 +34,5 @@ def _kept(curve: pd.DataFrame, x: str, most: int) -> np.ndarray:
     gaps = curve["median"].isna().to_numpy()
     measured = curve["median"][~gaps].groupby(stretch[~gaps])
     first_gaps = curve.index[gaps][np.unique(stretch[gaps], return_index=True)[1]]
-    ends = curve.index[[place.argmin(), place.argmax()]]
+    ends = curve.index.to_numpy()[[place.argmin(), place.argmax()]]
     return np.concatenate([ends, first_gaps, measured.idxmin(), measured.idxmax()])

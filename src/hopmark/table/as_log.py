@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from hopmark.core.errors import InputError
@@ -29,12 +30,12 @@ def as_log_tables(rows: pd.DataFrame, path: Path) -> Iterator[LogTable]:
     shared = [*axis_columns(rows), *_KEPT_DETAILS]
     keys = ["benchmark", "metric", *shared]
     numbers = rows.groupby(keys, dropna=False, sort=False).ngroup().to_numpy()
-    members = list(pd.Series(numbers).groupby(numbers).indices.values())
+    members = list(map(np.asarray, pd.Series(numbers).groupby(numbers).indices.values()))
     firsts = rows[[*keys, "unit"]].iloc[[index[0] for index in members]]
     firsts = firsts.astype(object).where(firsts.notna(), None)
     ok = (rows["status"] == OK).to_numpy(dtype=bool)
     launches, sizes, values, units, statuses, reasons = (
-        rows[name].to_numpy(dtype=object, na_value=None)
+        rows[name].array.to_numpy(dtype=object, na_value=None)
         for name in ("launch", "size_bytes", "value", "unit", "status", "reason")
     )
     for index, first in zip(members, firsts.to_dict("records"), strict=True):

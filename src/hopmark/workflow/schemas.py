@@ -69,7 +69,8 @@ class _AsWritten(GenerateJsonSchema):
 
     def _topology(self) -> JsonSchemaValue:
         keys = {key for kind in topology._KINDS.values() for key in kind.yaml_keys()}
-        named = {key: {} for key in sorted(keys)} | {"kind": {"enum": list(topology._KINDS)}}
+        named: dict[str, object] = {key: {} for key in sorted(keys)}
+        named |= {"kind": {"enum": list(topology._KINDS)}}
         return {"type": "object", "properties": named, "additionalProperties": False}
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
