@@ -116,4 +116,5 @@ def test_links_between_the_pages_lead_somewhere():
         assert (page.parent / name).exists(), (page, name)
         if anchor:
             headings = re.findall(r"^#+ (.*)", (page.parent / name).read_text(), re.M)
-            assert anchor in (heading.lower().replace(" ", "-") for heading in headings)
+            anchors = [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+            assert anchor in anchors, (page, name)
