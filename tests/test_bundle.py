@@ -156,6 +156,7 @@ def test_a_bundle_of_format_version_1_still_opens_whole(folder):
         ({"topology": {"kind": "none"}}, True, "unknown kind"),
         ({"label": "../.."}, True, "the plan of another run"),
         ({"part": {"key": "../../.."}}, True, "leads out of the records"),
+        ({"part": {"sweep": "../x"}}, True, "cannot be a name"),
         ({"part": {"launches": 10**12}}, True, "more than the limit"),
     ],
 )
@@ -168,6 +169,14 @@ def test_a_bad_bundle_is_refused_and_leaves_nothing(folder, changes, signed, mes
         with pytest.raises(InputError, match=message):
             in_process(*words)
     assert set(folder.root.parent.rglob("*")) == before
+
+
+def test_a_record_that_contradicts_itself_gives_no_traceback(folder):
+    (name,) = (name for name in members(KEPT) if name.startswith("results/records/dragonfly/"))
+    record = json.loads(members(KEPT)[name]) | {"ranks": []}
+    bad = altered(folder.root / "bad.zip", {name: json.dumps(record).encode()}, signed=True)
+    with pytest.raises(InputError, match="does not hold together"):
+        in_process("report", "--from", bad)
 
 
 def test_a_link_is_refused(folder):

@@ -7,10 +7,12 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import zipfile
 from pathlib import Path
 
 import pytest
 
+from hopmark.bundle import contents
 from hopmark.core.files import file_digest
 from hopmark.core.workspace import BUNDLED
 
@@ -84,6 +86,9 @@ def test_an_installed_hopmark_makes_a_study_folder_that_gives_a_report(tmp_path,
     run = [home / "bin/hopmark", "run", "--target", "gemini", "--study", "hops"]
     subprocess.run(run, cwd=study, check=True)
     assert (study / "results/reports/gemini/claims.csv").read_text().count(",holds,") == 4
+    subprocess.run([home / "bin/hopmark", "bundle", "--output", "b.zip"], cwd=study, check=True)
+    with zipfile.ZipFile(study / "b.zip") as bundle:
+        assert source == "git" or set(contents.source()) <= set(bundle.namelist())
     where = [home / "bin/python", "-c", "import hopmark; print(hopmark.snakefile())"]
     assert subprocess.check_output(where, cwd=study, text=True).startswith(str(home))
 

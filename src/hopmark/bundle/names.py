@@ -23,8 +23,13 @@ _OF_NOBODY |= {"debian", "ubuntu", "fedora", "runner", "home", "shared", "softwa
 _IN_TEXT = {
     "user": r"/(?:home\d*|homes|users|people)/(?:\w/)?([\w.-]*\w)",
     "address": r"(\b[\w.+-]+@[a-z][\w-]*(?:\.[\w-]+)*\.[a-z]{2,})\b",
-    "account": r"(?:--account[= ]|(?<!\S)-A ?)([\w.-]*\w)",
-    "host": r"(?:--(?:nodelist|exclude|hosts?)[= ]|(?<!\S)-w |Local host: +)([\w.,\[\]-]+)",
+    "account": r"--account=([\w.-]*\w)",
+    "host": r"Local host: +([\w.-]*\w)",
+}
+_IN_SBATCH_OPTIONS = {
+    "user": r"--mail-user[= ]([^\s@]+)",
+    "account": r"(?:--account[= ]|(?<!\S)-A ?)(\S+)",
+    "host": r"(?:--(?:nodelist|exclude)[= ]|(?<!\S)-[wx] ?)(\S+)",
 }
 _IN_COLUMNS = {"host": "(host|node)(name|list)?s?", "user": "user(name)?", "account": "account"}
 _VARIABLES = {
@@ -50,7 +55,7 @@ class Names:
                 short, _, domain = host.partition(".")
                 if short.isdigit():  # an address
                     self.add("address", host)
-                elif short.lower() not in _OF_NOBODY:
+                elif short and short.lower() not in _OF_NOBODY:
                     self.hosts.add(short)
                     self.add("domain", domain)
         elif name and name.lower() not in _OF_NOBODY:
@@ -61,9 +66,9 @@ class Names:
             self.hosts.discard(name)
             self.words.pop(name.lower(), None)
 
-    def search(self, text: str) -> None:
-        for kind, pattern in _IN_TEXT.items():
-            for name in set(re.findall(pattern, text)):
+    def search(self, text: str, patterns: dict[str, str] = _IN_TEXT) -> None:
+        for kind, pattern in patterns.items():
+            for name in sorted(set(re.findall(pattern, text))):
                 self.add(kind, name)
 
 
@@ -115,9 +120,7 @@ def _add_plan(names: Names, plan: Plan) -> None:
         names.add("host", node)
     slurm = definition.get("slurm") or {}
     names.add("account", slurm.get("account") or "")
-    names.search(re.sub(r"(?<!\S)-x ?", "--exclude=", " ".join(slurm.get("options", []))))
-    for name in re.findall(r"--mail-user[= ]([^\s@]+)", " ".join(slurm.get("options", []))):
-        names.add("user", name)
+    names.search(" ".join(slurm.get("options", [])), _IN_SBATCH_OPTIONS)
     names.search(plan.model_dump_json(include={"target", "title", "description"}))
 
 

@@ -50,6 +50,9 @@ def _told_of(folder: Path, bundle: Path) -> Iterator[None]:
         raise InputError(str(error).replace(f"{shown(folder)}/", f"{shown(bundle)}: ")) from None
     except ValidationError as error:
         raise InputError(f"it is damaged: {explain(error.errors()[0])[0]}", bundle) from None
+    except (ArithmeticError, AssertionError, LookupError, TypeError, ValueError) as error:
+        text = f"its content does not hold together ({type(error).__name__}: {str(error)[:200]})."
+        raise InputError(f"{text} Ask its author for another.", bundle) from None
 
 
 def _open(bundle: Path, folder: Path, limit_bytes: int) -> Manifest:
@@ -79,6 +82,8 @@ def vet(results: Results) -> None:
 
 def _vet_plan(plan: Plan) -> None:
     for part in plan.parts:
+        for name in (part.sweep, part.benchmark.name):  # They may name a figure's files.
+            checked_name(name)
         if "/" in part.key or part.key.startswith("."):
             raise ValueError(f"the key {part.key!r} leads out of the records.")
     sizes = (part.launches * max(1, len(part.points) + len(part.not_run)) for part in plan.parts)
