@@ -12,6 +12,7 @@ from scipy.sparse.linalg import spsolve
 from folder import value
 from hopmark.core.workspace import BUNDLED
 from hopmark.core.yamlfile import Document
+from hopmark.gate.curves import main_metrics
 from hopmark.model.traced import pattern_of
 from hopmark.spec.pattern import Pattern
 from hopmark.table.table import gather
@@ -93,7 +94,8 @@ def test_simulated_apps_pass_their_checks(built):
     """Of the halos and the residual, the transposes' round trip, and the field by a direct sum."""
     groups = "{ranks: [1, 3, 8], per_node: all}"
     built.study(CHECKED.format(paradigms="[mpi, shmem]", groups=groups))
-    assert_checked(built.measure("x1"))
+    assert_checked(table := built.measure("x1"))
+    assert set(main_metrics(table)["metric"]) == {"time", "time_communication"}
 
 
 @pytest.mark.real

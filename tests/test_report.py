@@ -6,6 +6,8 @@ import pytest
 from browser import assert_usable, pick_a_curve, reading, tooltip
 from folder import Folder, pdf_text
 from hopmark.core.workspace import BUNDLED
+from hopmark.report.facts import method
+from hopmark.table.table import gather
 
 MADE = BUNDLED / "results/reports"
 GEMINI = "simulators/machines/gemini.yaml"
@@ -93,6 +95,20 @@ def test_a_study_without_a_report_gets_one_for_each_target(built):
     assert pd.read_csv(figures / "multipair.csv")["curve"].nunique() == 2
     assert "1.60–1.91 µs" in pdf_text(built.results.reports / "mine/report.pdf")
     assert 'href="mine-copy/index.html"' in (built.results.reports / "index.html").read_text()
+
+
+def test_the_method_tells_of_a_noisy_variant_of_a_deterministic_machine(built):
+    built.study("""
+        launches: 3
+        sweeps:
+          - {name: quiet, benchmark: latency, size: 8}
+          - {name: noisy, benchmark: latency, size: 8, variant: unsynchronised}
+    """)
+    plan = built.plan("x1")
+    built.measure("x1")
+    _, sampling = method(gather(built.results, [plan.id]))
+    assert "Each point with noise was measured in 3 launches," in sampling
+    assert "A deterministic simulation ran once" in sampling
 
 
 @pytest.mark.real

@@ -16,6 +16,7 @@ _SECONDARY = (
     r"(time|time_pure|bandwidth)_(min|max|mean|slowest|p\d+)|time_(compute|init|test|wait)"
     r"|message_rate|aggregate_bandwidth"
 )
+_OF_A_MINI_APP = ("time", "time_communication")
 LAUNCH_COLUMNS = ["label", "study", "sweep", "allocation", "launch"]
 _NO_SIZE = -1
 
@@ -30,7 +31,10 @@ class Curve:
 
 
 def main_metrics(rows: pd.DataFrame) -> pd.DataFrame:
-    """Without the rows that only say again what others do: tails, and the times behind rates."""
+    """Without the rows that only say again what others do: tails, the times behind rates, and
+    a mini-app's phases."""
+    apps = rows.loc[rows["metric"] == _OF_A_MINI_APP[-1], "benchmark"].unique()
+    rows = rows[~rows["benchmark"].isin(apps) | rows["metric"].isin(_OF_A_MINI_APP)]
     names = rows["metric"].dropna().unique()
     secondary = rows["metric"].isin([name for name in names if re.fullmatch(_SECONDARY, name)])
     rows = rows[~secondary | ~rows["benchmark"].isin(rows.loc[~secondary, "benchmark"].unique())]

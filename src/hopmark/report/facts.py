@@ -9,6 +9,7 @@ from hopmark.analysis.summary import median_interval, point_columns
 from hopmark.core import units
 from hopmark.core.files import digest
 from hopmark.store.columns import OK
+from hopmark.store.plans import RunId
 from hopmark.store.results import is_final
 from hopmark.table.about import RunInfo
 from hopmark.table.table import Table
@@ -55,8 +56,12 @@ def method(table: Table) -> list[str]:
     parts = [part for run in table.runs for part in run.parts]
     benchmarks = {part.benchmark.name: part.benchmark for part in parts}.values()
     described = " ".join(f"{b.title} (`{b.name}`): {b.method}" for b in benchmarks if b.method)
-    noisy = [run for run in table.runs if not run.target.deterministic]
-    parts = [part for run in noisy for part in run.parts]
+    exact = table.rows["deterministic"].fillna(False)
+    # A variant of a deterministic machine may have noise, so the sweeps decide.
+    keys = [*RunId._fields, "sweep"]
+    varying = set(table.rows.loc[~exact, keys].drop_duplicates().itertuples(index=False, name=None))
+    pairs = [(r, part) for r in table.runs for part in r.parts if (*r.id, part.sweep) in varying]
+    noisy, parts = [run for run, _ in pairs], [part for _, part in pairs]
     if not noisy:
         sampling = (
             "The benchmarks are the very sources that run on real machines, here under SimGrid's "
@@ -66,8 +71,8 @@ def method(table: Table) -> list[str]:
         counts = sorted({part.launches for part in parts})
         budgets = sorted({part.timing.budget_s for part in parts if part.timing.min_samples})
         sampling = (
-            f"Each point was measured in {' or '.join(units.counted(n, 'launch') for n in counts)}"
-            ", each a fresh start of MPI. "
+            f"Each point{' with noise' * bool(exact.any())} was measured in "
+            f"{' or '.join(units.counted(n, 'launch') for n in counts)}, each a fresh start of MPI. "
         )
         if all(run.target.simulated for run in noisy):
             sampling += "They ran under SimGrid's SMPI, with the seeded noise of the machine file. "
@@ -82,7 +87,7 @@ def method(table: Table) -> list[str]:
             "show the median over launches, with a distribution-free confidence interval. No "
             "outlier was dropped."
         )
-        if len(noisy) < len(table.runs):
+        if exact.any():
             sampling += " A deterministic simulation ran once."
     checked = table.rows.loc[table.rows["status"] == OK, "checked"].fillna(False)
     if checked.any():
