@@ -69,10 +69,13 @@ def method(table: Table) -> list[str]:
         )
     else:
         counts = sorted({part.launches for part in parts})
-        budgets = sorted({part.timing.budget_s for part in parts if part.timing.min_samples})
+        # A mini-app takes a number of steps, however long they are.
+        timings = (p.timing for p in parts if "time_communication" not in p.benchmark.metrics)
+        budgets = sorted({timing.budget_s for timing in timings if timing.min_samples})
         sampling = (
             f"Each point{' with noise' * bool(exact.any())} was measured in "
-            f"{' or '.join(units.counted(n, 'launch') for n in counts)}, each a fresh start of MPI. "
+            f"{' or '.join(units.counted(n, 'launch') for n in counts)}, "
+            "each a fresh start of MPI. "
         )
         if all(run.target.simulated for run in noisy):
             sampling += "They ran under SimGrid's SMPI, with the seeded noise of the machine file. "
