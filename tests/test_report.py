@@ -28,12 +28,7 @@ def slower(tmp_path_factory, builds):
 def test_prose_and_verdicts_follow_the_data(slower):
     report = slower.results.reports / "gemini"
     claims = pd.read_csv(report / "claims.csv").set_index("id")
-    assert claims["verdict"].to_dict() == {
-        "G1": "misses",
-        "G2": "holds",
-        "G3": "holds",
-        "G4": "holds",
-    }
+    assert list(claims["verdict"]) == ["misses"] + ["holds"] * 3 + ["not run"] * 9
     assert "0.201 µs more for each hop" in pdf_text(report / "report.pdf")
     assert "0.201\N{NO-BREAK SPACE}µs more for each hop" in (report / "index.html").read_text()
 
