@@ -54,6 +54,8 @@ BOMB = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("hops: 1..3\n      along: [x, y]", "pattern: xor\n      ranks: 6", 8, "power of two"),
         ("title: Mine", "launches: 3", 2, "duplicate key"),
         ("    window", "\twindow", 9, "spaces, not tabs"),
+        ("title: Mine", "title:\N{NO-BREAK SPACE}Mine", 1, "no-break space"),
+        ("    window", "\N{NO-BREAK SPACE}" * 4 + "window:\n      - 1\n    x", 9, "no-break space"),
         ("[x, y]", "[x, y", 9, "from line 8 on"),
         (STUDY, "", 1, "the file is empty"),
         (STUDY, "title: x", 1, "'sweeps' is missing"),

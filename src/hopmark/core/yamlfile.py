@@ -1,6 +1,7 @@
 """Reading a YAML file into a pydantic model, with errors that name the line."""
 
 import io
+import re
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,6 +20,9 @@ from hopmark.core.errors import BadValueError, InputError, Location
 
 MAX_VALUES = 300_000
 """Of a file, with its aliases expanded."""
+
+_PASTED_SPACE = re.compile(rb"^ *(- +)?([\w-]+:|-)?\xc2\xa0", re.MULTILINE)
+"""A no-break space where YAML needs a plain one, as text copied from a web page has."""
 
 _MOST_BRACKETS_IN_C = 2000
 """Nested deeply enough, they would overflow its stack."""
@@ -108,8 +112,12 @@ class Document:
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or str(error).splitlines()[0]
         line = mark.line + 1 if mark else 1
+        pasted = _PASTED_SPACE.search(b"\n".join(self.content.split(b"\n")[:line]))
         if isinstance(error, DuplicateKeyError):
             mend = "Keep one of the two."
+        elif pasted:
+            line = self.content[: pasted.end()].count(b"\n") + 1
+            cause, mend = "this line has a no-break space", "Type a plain one in its place."
         elif "'\\t'" in cause:
             mend = "Indent with spaces, not tabs."
         elif hasattr(error, "position"):
