@@ -51,6 +51,14 @@ def test_simulated_kernels_are_right_at_odd_and_even_rank_counts(built, paradigm
     assert_all_checked(built.measure("x1"))
 
 
+def test_a_halo_may_send_one_neighbour_both_an_eager_message_and_a_longer_one(built):
+    built.study("""
+        check: true
+        sweeps: [{benchmark: wallcraft, size: 32 KiB, groups: {ranks: [2, 4], per_node: 2}}]
+    """)
+    assert set(built.measure("x1")["status"]) == {"ok"}
+
+
 @pytest.mark.real
 @pytest.mark.parametrize("paradigm", ["mpi", "rma", "shmem", "coarray"])
 def test_real_kernels_are_right_at_odd_and_even_rank_counts(built, paradigm):

@@ -4,12 +4,10 @@ import pandas as pd
 import pytest
 
 from browser import assert_usable, pick_a_curve, reading, tooltip
-from folder import Folder, pdf_text
-from hopmark.core.workspace import BUNDLED
+from folder import Folder, in_process, pdf_text
 from hopmark.report.facts import method
 from hopmark.table.table import gather
 
-MADE = BUNDLED / "results/reports"
 GEMINI = "simulators/machines/gemini.yaml"
 
 
@@ -56,12 +54,24 @@ def test_the_page_draws_live_charts_with_no_network(slower, browser):
         assert pick_a_curve(page) == (0, 2, 3)
 
 
-@pytest.mark.skipif(not MADE.is_dir(), reason="'make' has not made its reports in this checkout")
-def test_each_report_that_make_made_works_in_a_browser(browser):
-    pages = sorted(MADE.glob("*/index.html"))
-    assert pages
-    for page in pages:
-        assert_usable(browser, page)
+@pytest.mark.parametrize(
+    ("name", "target", "nodes"),
+    [
+        ("bisection", "dragonfly", 8),
+        ("congestion", "dragonfly", 32),
+        ("noise", "dragonfly", 2),
+        ("paradigms", "x1", 2),
+        ("mini-apps", "x1", 2),
+    ],
+)
+def test_a_bundled_report_without_claims_is_whole_and_works(built, browser, name, target, nodes):
+    """Those with claims, and those of pingpong and linkscan, are opened where they are tested."""
+    table = built.measure(target, name, nodes=f"nid[00000-{nodes - 1:05}]")
+    assert "ok" in set(table["status"]) <= {"ok", "not run"}
+    in_process("report")
+    page = built.results.reports / name / "index.html"
+    assert "ot measured" not in page.read_text()
+    assert_usable(browser, page)
 
 
 def test_the_front_page_has_thumbnails_and_the_claims_by_role_and_verdict(slower, browser):

@@ -4,12 +4,17 @@
 
 #include <stdlib.h>
 
-enum { DATA, REQUEST, RECEIPT };
+enum { REQUEST, RECEIPT, DATA, DATA_TAGS = 32749 };
 
 static double *window;
 static MPI_Request *pending;
 static int pending_count, pending_room;
 static bool receipt_due;
+
+/* SMPI mismatches two pending messages with one tag, if only one is below the eager limit. */
+static int data_tag(size_t length) {
+    return DATA + (int)(length % DATA_TAGS);
+}
 
 static MPI_Request *next_request(void) {
     if (pending_count == pending_room) {
@@ -30,24 +35,28 @@ void pg_close(void) {
 
 void pg_put(int rank, size_t there, size_t here, size_t length) {
     (void)there;
-    MPI_Isend(window + here, (int)length, MPI_DOUBLE, rank, DATA, MPI_COMM_WORLD, next_request());
+    MPI_Isend(window + here, (int)length, MPI_DOUBLE, rank, data_tag(length), MPI_COMM_WORLD,
+              next_request());
     receipt_due = true;
 }
 
 void pg_expect_put(int rank, size_t here, size_t length) {
-    MPI_Irecv(window + here, (int)length, MPI_DOUBLE, rank, DATA, MPI_COMM_WORLD, next_request());
+    MPI_Irecv(window + here, (int)length, MPI_DOUBLE, rank, data_tag(length), MPI_COMM_WORLD,
+              next_request());
     receipt_due = true;
 }
 
 void pg_get(int rank, size_t there, size_t here, size_t length) {
     (void)there;
-    MPI_Irecv(window + here, (int)length, MPI_DOUBLE, rank, DATA, MPI_COMM_WORLD, next_request());
+    MPI_Irecv(window + here, (int)length, MPI_DOUBLE, rank, data_tag(length), MPI_COMM_WORLD,
+              next_request());
     MPI_Send(NULL, 0, MPI_BYTE, rank, REQUEST, MPI_COMM_WORLD);
 }
 
 void pg_serve_get(int rank, size_t here, size_t length) {
     MPI_Recv(NULL, 0, MPI_BYTE, rank, REQUEST, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    MPI_Isend(window + here, (int)length, MPI_DOUBLE, rank, DATA, MPI_COMM_WORLD, next_request());
+    MPI_Isend(window + here, (int)length, MPI_DOUBLE, rank, data_tag(length), MPI_COMM_WORLD,
+              next_request());
 }
 
 void pg_meet_all(void) {
