@@ -154,6 +154,8 @@ def test_a_bundle_of_format_version_1_still_opens_whole(folder):
         ({"topology": "scontrol"}, True, "would read a file or ask Slurm"),
         ({"topology": {"file": str(KEPT)}}, True, "would read a file or ask Slurm"),
         ({"topology": {"kind": "none"}}, True, "unknown kind"),
+        ({"only_nodes": ["n[1-999999999]"]}, True, "more than the limit"),
+        ({"only_nodes": ["n[1-2]"]}, True, "not plain names"),
         ({"label": "../.."}, True, "the plan of another run"),
         ({"part": {"key": "../../.."}}, True, "leads out of the records"),
         ({"part": {"sweep": "../x"}}, True, "cannot be a name"),
@@ -161,7 +163,7 @@ def test_a_bundle_of_format_version_1_still_opens_whole(folder):
     ],
 )
 def test_a_bad_bundle_is_refused_and_leaves_nothing(folder, changes, signed, message):
-    if changes.keys() & {"topology", "label", "part"}:
+    if changes.keys() & {"topology", "label", "part", "only_nodes"}:
         changes = edited_plan(**changes)
     bad = altered(folder.root / "bad.zip", changes, signed=signed)
     before = set(folder.root.parent.rglob("*"))

@@ -71,6 +71,8 @@ def test_a_bundled_report_without_claims_is_whole_and_works(built, browser, name
     in_process("report")
     page = built.results.reports / name / "index.html"
     assert "ot measured" not in page.read_text()
+    commands = pd.read_csv(next(page.parent.glob("figures/*.records.csv")))["command"]
+    assert commands.str.endswith(f"--nodes 'nid[00000-{nodes - 1:05}]'").all()
     assert_usable(browser, page)
 
 

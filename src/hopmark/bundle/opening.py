@@ -19,6 +19,7 @@ from hopmark.spec.target import Target
 from hopmark.store.bundles import Manifest
 from hopmark.store.plans import Plan
 from hopmark.store.results import Results
+from hopmark.topology.hostlist import expand
 
 RESULTS = "results"
 _RENDERERS = ("altair", "jinja2", "numpy", "pandas", "scipy", "typst", "vl-convert-python")
@@ -86,6 +87,8 @@ def _vet_plan(plan: Plan) -> None:
             checked_name(name)
         if "/" in part.key or part.key.startswith("."):
             raise ValueError(f"the key {part.key!r} leads out of the records.")
+    if plan.only_nodes and not set(plan.only_nodes) <= set(expand(",".join(plan.only_nodes))):
+        raise ValueError("its nodes are not plain names.")
     sizes = (part.launches * max(1, len(part.points) + len(part.not_run)) for part in plan.parts)
     if sum(map(abs, sizes)) > MAX_MEASUREMENTS:
         raise ValueError(f"it has more than the limit of {MAX_MEASUREMENTS:,} measurements.")

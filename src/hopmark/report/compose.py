@@ -19,6 +19,7 @@ from hopmark.report.default import default_report, default_sections
 from hopmark.report.derived import with_derived
 from hopmark.report.document import Block, Chapter, FigureBlock, Paper, Span, TableBlock, plain
 from hopmark.report.limits import add_limits
+from hopmark.report.lineage import commands_to_repeat
 from hopmark.report.mapping import mapping_plot
 from hopmark.report.platform import platform
 from hopmark.report.plot import Plot
@@ -205,12 +206,8 @@ class Composition:
         tables = self.annexes.tables
         blocks = imported.provenance(self._origins, next(tables)) if self._origins else []
         for runs in facts.alike_in_provenance(self._table):
-            number, studies = next(tables), facts.studies_by_target(runs)
-            settings = f"--scale {runs[0].scale} --label auto"
-            commands = " ".join(
-                f"`hopmark run --target {targets} --study {names} {settings}`."
-                for names, targets in studies.items()
-            )
+            number = next(tables)
+            commands = " ".join(f"`{words}`." for words in commands_to_repeat(self._table, runs))
             text = f"Table {number} tells where the data came from. To measure it again: {commands}"
             blocks += self._prose.paragraphs(text)
             blocks.append(

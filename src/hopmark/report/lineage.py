@@ -16,11 +16,13 @@ from hopmark.spec.report import Figure
 from hopmark.store.plans import RunId
 from hopmark.table.about import RunInfo
 from hopmark.table.table import Table
+from hopmark.topology.hostlist import fold
 
 _OF_A_RECORD = [*RunId._fields, "sweep", "benchmark", "variant", "paradigm"]
 """The columns in which all the rows of a record agree."""
 
 _MOST_FILES_NAMED = 3
+_LONGEST_HOST_LIST = 200
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def lineages(plots: list[Plot], table: Table, figures: Iterable[Figure] = ()) ->
         rows = (rows if len(rows) else every).dropna(subset="record").drop_duplicates("record")
         ids = list(map(RunId._make, rows[list(RunId._fields)].to_numpy()))
         runs = [run for run in table.runs if run.id in set(ids)]
-        crowded = set(rows.loc[rows["oversubscribed"].fillna(False), "target"])
+        crowded = _crowded(rows)
         each = {run.id: commands([run], crowded)[0] for run in runs}
         records = rows[["record", *RunId._fields, "simulated", "measured_at"]]
         records = records.assign(command=[each[run] for run in ids])
@@ -68,21 +70,33 @@ def lineages(plots: list[Plot], table: Table, figures: Iterable[Figure] = ()) ->
     return found
 
 
+def _crowded(rows: pd.DataFrame) -> set[str]:
+    return set(rows.loc[rows["oversubscribed"].fillna(False), "target"])
+
+
+def commands_to_repeat(table: Table, runs: list[RunInfo]) -> list[str]:
+    again = [run.model_copy(update={"label": "auto"}) for run in runs]
+    return commands(again, _crowded(table.of(run.id for run in runs).rows))
+
+
 def commands(runs: list[RunInfo], crowded: set[str]) -> list[str]:
     """As few as make the runs. The `crowded` targets had more ranks than CPUs."""
     found = []
-    alike: dict[tuple[str, str, bool], list[RunInfo]] = {}
+    alike: dict[tuple[str, ...], list[RunInfo]] = {}
     for run in runs:
         if run.origins:
             names = [origin.name for origin in run.origins]
             files = names if len(names) <= _MOST_FILES_NAMED else [names[0], "..."]
             found.append(["import", *files, "--target", run.target.name, "--label", run.label])
         else:
-            alike.setdefault((run.scale, run.label, run.target.name in crowded), []).append(run)
-    for (scale, label, oversubscribed), some in alike.items():
+            options = ["--scale", run.scale, "--label", run.label]
+            options += ["--oversubscribe"] * (run.target.name in crowded)
+            if nodes := fold(run.only_nodes):
+                options += ["--nodes", nodes if len(nodes) <= _LONGEST_HOST_LIST else "..."]
+            alike.setdefault(tuple(options), []).append(run)
+    for settings, some in alike.items():
         for studies, targets in facts.studies_by_target(some).items():
-            found.append(["run", "--target", targets, "--study", studies, "--scale", scale])
-            found[-1] += ["--label", label, *["--oversubscribe"] * oversubscribed]
+            found.append(["run", "--target", targets, "--study", studies, *settings])
     return [shlex.join(["hopmark", *words]) for words in found]
 
 

@@ -40,6 +40,7 @@ class RunInfo(Stored):
     target: TargetInfo
     label: str
     scale: str
+    only_nodes: list[str] = []
     parts: list[PartInfo]
     provenance: Provenance = Provenance()
     ranks: list[Rank] = []

@@ -61,6 +61,7 @@ class RunRows:
                 include={"study", "title", "description", "target", "label", "scale", "limits"}
             ),
             **(first.model_dump(include={"provenance", "ranks"}) if first else {}),
+            only_nodes=plan.only_nodes,
             seconds=sum(self._seconds.values()),
             scans=self._scans,
             profiles=list(self._profiles.values()),
