@@ -1,5 +1,6 @@
 """The bundled studies on the bundled machines, against the published results."""
 
+import pandas as pd
 import pytest
 
 from browser import assert_usable
@@ -63,5 +64,9 @@ def test_the_four_machines_are_calibrated_and_model_5_is_closer_where_links_are_
 ):
     made, verdicts = composed(built, browser, "models")
     assert {verdicts[f"S{n}"] for n in (1, 2, 3)} == {"holds"}
+    report = built.results.reports / "models"
+    for figure, studies in (("model-5", {"multipair", "beambeam3d"}), ("share", {"beambeam3d"})):
+        assert set(pd.read_csv(report / f"figures/{figure}.records.csv")["study"]) == studies
+    assert "xt3; within-node" in (report / "index.html").read_text()
     for target in ("x1e", "xt3"):
         assert made.numbers["error_5"].ranges[target] < made.numbers["error_4"].ranges[target]

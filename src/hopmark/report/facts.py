@@ -127,15 +127,16 @@ def gaps(table: Table) -> list[list[str]]:
     """The points that lack a result in some launch, by benchmark and reason."""
     lacking = table.rows[table.rows["status"] != OK]
     rows = []
-    groups = lacking.groupby(["benchmark", "status", "reason"], dropna=False, sort=False)
-    for (benchmark, status, reason), group in groups:
+    sides = [column for column in ("target", "label") if table.rows[column].nunique() > 1]
+    groups = lacking.groupby(["benchmark", "status", "reason", *sides], dropna=False, sort=False)
+    for (benchmark, status, reason, *side), group in groups:
         points = points_of(group)
         sizes = _listed(map(units.format_size, sorted(set(points["size_bytes"].dropna()))), 3)
         places = _listed(points["placement"].dropna(), 3) if "placement" in points else ""
         failed = (record for record in group["record"].dropna() if not is_final(Path(record)))
         logs = [record.removesuffix(".json") + ".log" for record in failed]
         why = ("" if pd.isna(reason) else str(reason)) + (f". Log: {logs[0]}" if logs else "")
-        which = "; ".join(filter(None, (places, sizes)))
+        which = "; ".join(filter(None, (*map(str, side), places, sizes)))
         rows.append([str(benchmark), which, f"{len(points):,}", str(status), why])
     if len(rows) > _MAX_GAPS:
         rows[_MAX_GAPS:] = [["", f"and {len(rows) - _MAX_GAPS} more kinds", "", "", ""]]

@@ -12,7 +12,7 @@ from hopmark.analysis.summary import select
 from hopmark.report import facts
 from hopmark.report.document import Chapter, FigureBlock, Paper, TableBlock, plain
 from hopmark.report.plot import Plot
-from hopmark.spec.report import Figure
+from hopmark.spec.report import DERIVED_METRICS, Figure
 from hopmark.store.plans import RunId
 from hopmark.table.about import RunInfo
 from hopmark.table.table import Table
@@ -20,6 +20,9 @@ from hopmark.topology.hostlist import fold
 
 _OF_A_RECORD = [*RunId._fields, "sweep", "benchmark", "variant", "paradigm"]
 """The columns in which all the rows of a record agree."""
+
+_MODELLED = {name for name in DERIVED_METRICS if name.startswith(("model_", "error_"))}
+"""These may draw on all that ran on their target."""
 
 _MOST_FILES_NAMED = 3
 _LONGEST_HOST_LIST = 200
@@ -44,21 +47,21 @@ class Lineage:
 
 def lineages(plots: list[Plot], table: Table, figures: Iterable[Figure] = ()) -> dict[str, Lineage]:
     """A figure's data tells its records, or else its selection does. Failing both, all count."""
-    asked, metrics = {figure.id: figure for figure in figures}, set(table.rows["metric"].unique())
+    asked = {figure.id: figure for figure in figures}
     columns = [name for name in _OF_A_RECORD if name in table.rows]
     every = table.rows.drop_duplicates([*columns, "record"]).dropna(subset="record")
     found = {}
     for plot in plots:
         figure = asked.get(plot.id)
         if set(RunId._fields) <= set(plot.data):
-            # A metric that the report works out, as a model's, may draw on all of its target.
-            derived = not metrics.issuperset(plot.data.get("metric", ()))
-            keys = ["target"] if derived else [name for name in columns if name in plot.data]
+            modelled = figure and _MODELLED & {*figure.y, *figure.against.get("metric", [])}
+            keys = ["target"] if modelled else [name for name in columns if name in plot.data]
             rows = every.merge(plot.data[keys].drop_duplicates().astype(every[keys].dtypes))
         else:
             rows = select(table.rows, figure.where) if figure else every
         if figure and figure.against:
-            rows = pd.concat([rows, select(table.rows, figure.where | figure.against)])
+            others = {k: v for k, v in (figure.where | figure.against).items() if k != "metric"}
+            rows = pd.concat([rows, select(table.rows, others)])
         rows = (rows if len(rows) else every).dropna(subset="record").drop_duplicates("record")
         ids = list(map(RunId._make, rows[list(RunId._fields)].to_numpy()))
         runs = [run for run in table.runs if run.id in set(ids)]
