@@ -1,5 +1,7 @@
 """The real benchmarks under the real SimGrid, against arithmetic on the machine file."""
 
+import subprocess
+
 import pytest
 from pytest import approx
 
@@ -154,3 +156,16 @@ def test_a_sites_topology_file_can_be_simulated(built):
     table = built.measure(twin)
     assert value(table, "bandwidth") == approx(0.95e9, rel=0.01)
     assert set(table["hosts"]) == {"p q"}
+
+
+def test_a_deadlock_is_named(built):
+    (program,) = built.results.root.glob("builds/smpi-*/bin/hopmark-p2p")
+    receive = "MPI_Recv(0, 0, MPI_BYTE, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE)"
+    main = f"int main(int n, char **words) {{ MPI_Init(&n, &words); return {receive}; }}"
+    source = built.write("waits.c", f"#include <mpi.h>\n{main}")
+    subprocess.run(["smpicc", source.name, "-o", "waits"], check=True)
+    (built.root / "waits").replace(program)
+    built.study("sweeps: [{benchmark: latency, size: 8, pairs: within-node}]")
+    table = built.measure()
+    assert set(table["status"]) == {"failed"}
+    assert set(table["reason"]) == {"the simulated ranks are in a deadlock"}

@@ -18,6 +18,8 @@ _POINTS_FILE = "points.txt"
 _PREFIX = "hopmark: "
 _ERROR_PREFIX = "hopmark error: "
 _ALIVE_PREFIX = "hopmark alive: "
+_DEADLOCK = "Oops! Deadlock detected"
+"""SimGrid says so, and then ends with status 0."""
 
 
 @dataclass
@@ -118,6 +120,8 @@ class HarnessLaunch(Launch):
             return True
         except (ValueError, KeyError, TypeError):
             output.error = output.error or line.partition(_ERROR_PREFIX)[2]
+            if _DEADLOCK in line and not output.error:
+                output.error = "the simulated ranks are in a deadlock"
             output.answers += line.partition(_ALIVE_PREFIX)[2].split()[:1]
             self.note(line)
             return False
