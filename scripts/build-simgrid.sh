@@ -4,7 +4,7 @@
 # With no network, set SIMGRID_SOURCE to the archive that requirements/simgrid.lock names.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-prefix=${1:-$PWD/.venv/opt/simgrid}
+prefix=$(realpath -m "${1:-.venv/opt/simgrid}")
 tree=$(mktemp -d)
 trap 'rm -rf "$tree"' EXIT
 
@@ -17,7 +17,8 @@ tar -xzf "${SIMGRID_SOURCE:-$(echo "$tree"/simgrid-*.tar.gz)}" -C "$tree/source"
 
 echo "setup: building SimGrid into $prefix, which takes about 15 minutes on 2 cores" >&2
 # The linker flag is because SimGrid installs its programs with no run path of their own.
-cmake -S "$tree/source" -B "$tree/build" --log-level=WARNING \
+# It configures in the scratch folder, because its probes leave files in the current one.
+env -C "$tree" cmake -S "$tree/source" -B "$tree/build" --log-level=WARNING \
     -DCMAKE_INSTALL_PREFIX="$prefix" -DCMAKE_INSTALL_LIBDIR=lib \
     -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath,'$prefix/lib'" \
     -Denable_smpi=ON -Denable_python=OFF -Denable_java=OFF -Denable_lto=OFF \
