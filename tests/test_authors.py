@@ -1,5 +1,6 @@
 """What a report gives an author: figures, LaTeX, overlays, and the way back to the records."""
 
+import re
 import shlex
 import subprocess
 
@@ -60,6 +61,21 @@ def test_an_overlay_has_each_target_and_label_and_leads_back_to_their_records(tw
     assert "<desc>hopmark run --target" in (report / "figures/latency.svg").read_text()
     with pytest.raises(InputError, match="--overlay needs"):
         in_process("report", "--overlay", "--target", "dragonfly")
+
+
+@pytest.mark.parametrize(
+    ("third", "hops", "lone"),
+    [([], "0..4", []), (["gemini"], "[0, 2, 9]", ["9 hops, of gemini alone"])],
+)
+def test_an_overlay_shows_what_one_target_alone_has_only_if_there_is_room(built, third, hops, lone):
+    pairs = f"[within-node, {{hops: {hops}}}]"
+    built.study(f"sweeps: [{{benchmark: latency, size: [1, 2], pairs: {pairs}}}]")
+    for target in ("dragonfly", "fat-tree", *third):
+        built.measure(target)
+    in_process("report", "--overlay")
+    page = (built.results.reports / "overlay-mine/index.html").read_text()
+    captions = set(re.findall(r"Latency, ([^.]*)\. Simulated", page))
+    assert captions == {"within-node", "0 hops", "2 hops", *lone}
 
 
 def test_a_report_may_name_its_labels_and_latex_takes_its_numbers_tables_and_figures(two_by_two):

@@ -1,6 +1,8 @@
 """The report of a study that has none of its own."""
 
 import re
+from collections.abc import Hashable
+from typing import Any
 
 import pandas as pd
 
@@ -148,16 +150,19 @@ def _figures(
         if len(apart) > 1 and len(points[apart].drop_duplicates()) > _MAX_CURVES:
             split.append(axis)
             apart.remove(axis)
-    slices = points[split].dropna().drop_duplicates().to_dict("records") if split else []
-    slices = slices or [{}]  # also where no point has all of these axes
+    compared = [axis for axis in _SIDES if points[axis].nunique() > 1]
+    slices, needed = _slices(points, split, compared)
     # Evenly spread, so that the smallest and the largest size are among them.
     picks = {round(i * (len(slices) - 1) / (_MAX_FIGURES - 1)) for i in range(_MAX_FIGURES)}
 
     figures = []
     for n, index in enumerate(sorted(picks), start=1):
         fixed: _Where = {str(axis): [value] for axis, value in slices[index].items()}
-        values = select(points, fixed)["median"]
+        shown = select(points, fixed)
+        values = shown["median"]
         detail = "".join(f", {name_of(axis, value[0], {})}" for axis, value in fixed.items())
+        if compared and len(sides := _sides(shown, compared)) == 1:  # it then has no legend
+            detail += f", of {next(iter(sides))} alone"
         figures.append(
             Figure.model_construct(
                 id=f"{stem}-{n}" if len(picks) > 1 else stem,
@@ -170,4 +175,18 @@ def _figures(
                 else "linear",
             )
         )
-    return figures, len(slices) - len(picks)
+    return figures, needed - len(picks)
+
+
+def _slices(
+    points: pd.DataFrame, split: list[str], compared: list[str]
+) -> tuple[list[dict[Hashable, Any]], int]:
+    """The values of `split` that deserve a figure, and how many there are in all. If they are too
+    many, those that compare nothing give way."""
+    on_sides = points[[*split, *compared]].dropna().drop_duplicates()
+    every = on_sides[split].drop_duplicates()
+    if every.empty:  # also where no point has all of these axes
+        return [{}], 1
+    shared = on_sides.loc[on_sides.duplicated(split, keep=False), split].drop_duplicates()
+    chosen = shared if len(every) > _MAX_FIGURES and len(shared) else every
+    return chosen.to_dict("records"), len(every)
