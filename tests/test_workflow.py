@@ -144,6 +144,7 @@ def test_a_study_with_nothing_to_run_does_not_pass(built):
     built.study("sweeps: [{benchmark: latency, size: 8, pairs: between-nodes}]")
     done = built.hopmark("run", "--study", "mine", status=1)
     assert "not run: between-nodes, 1 point: needs 2 nodes" in done.stderr
+    assert "can supply no point of the study" in done.stderr
     assert "needs 2 nodes" in (built.results.reports / "mine/index.html").read_text()
 
 

@@ -93,6 +93,8 @@ def _tell_of(plan: Plan, results: Results, started: datetime) -> bool:
         say(f"  and {len(lines) - _MAX_LISTED} more; the report lists them")
     if trouble:
         say("  Run again to retry only these.")
+    elif not points:
+        say("  The run fails, because this target can supply no point of the study.")
     return points > 0 and not trouble
 
 
