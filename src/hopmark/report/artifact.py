@@ -7,9 +7,9 @@ import jinja2
 from hopmark import __version__
 from hopmark.report import facts
 from hopmark.report.catalogue import TEMPLATES
-from hopmark.report.document import Paper
+from hopmark.report.document import FigureBlock, Paper
 from hopmark.report.latex import escaped
-from hopmark.report.lineage import Lineage, figures_of
+from hopmark.report.lineage import Lineage
 from hopmark.table.about import RunInfo
 from hopmark.table.table import Table
 
@@ -43,7 +43,7 @@ def artifact_description(paper: Paper, table: Table, lineages: Mapping[str, Line
         version=__version__,
         hardware=hardware,
         software=software,
-        figures=[(f, lineages[f.id]) for f in figures_of(paper) if f.id in lineages],
+        figures=[(f, lineages[f.id]) for f in paper.blocks(FigureBlock) if f.id in lineages],
     )
 
 

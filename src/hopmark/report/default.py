@@ -10,7 +10,7 @@ from hopmark.analysis.numbers import in_words
 from hopmark.analysis.summary import axes_of, select
 from hopmark.core import units
 from hopmark.core.files import digest
-from hopmark.report import imported
+from hopmark.report import facts, imported
 from hopmark.report.curves import name_of, telling_apart
 from hopmark.spec.report import Figure, Number, Report, Section
 from hopmark.store.columns import HARNESS_METRICS
@@ -20,7 +20,6 @@ _MAX_CURVES = 8
 _MAX_FIGURES = 4
 """Of one benchmark in one sweep."""
 _MAX_FIGURES_IN_ALL = 48
-_SIDES = ("target", "label")
 
 _Where = dict[str, list[int | str]]
 
@@ -64,7 +63,7 @@ def default_sections(
     numbers: dict[str, Number] = {}
     parts = list({(part.sweep, part.benchmark.name): part for part in parts}.values())
     names = [part.benchmark.name for part in parts]
-    compared = [column for column in _SIDES if points[column].nunique() > 1]
+    compared = facts.compared(points)
     for part in parts:
         benchmark = part.benchmark
         metric, unit = next(iter(benchmark.metrics.items()))
@@ -146,11 +145,11 @@ def _figures(
 
     apart = telling_apart(points, x)
     split: list[str] = []
-    for axis in [axis for axis in apart if axis not in _SIDES]:
+    for axis in [axis for axis in apart if axis not in facts.SIDES]:
         if len(apart) > 1 and len(points[apart].drop_duplicates()) > _MAX_CURVES:
             split.append(axis)
             apart.remove(axis)
-    compared = [axis for axis in _SIDES if points[axis].nunique() > 1]
+    compared = facts.compared(points)
     slices, needed = _slices(points, split, compared)
     # Evenly spread, so that the smallest and the largest size are among them.
     picks = {round(i * (len(slices) - 1) / (_MAX_FIGURES - 1)) for i in range(_MAX_FIGURES)}

@@ -4,7 +4,7 @@ Templates get it as data, so no text in it can turn into markup.
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class TableBlock:
 
 
 Block = Paragraph | FigureBlock | TableBlock
+_B = TypeVar("_B", bound=Block)
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,9 @@ class Paper:
     abstract: list[Span]
     chapters: list[Chapter]
     references: list[str]
+
+    def blocks(self, kind: type[_B]) -> list[_B]:
+        return [b for chapter in self.chapters for b in chapter.blocks if isinstance(b, kind)]
 
 
 def plain(text: str) -> Paragraph:

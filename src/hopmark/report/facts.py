@@ -19,6 +19,12 @@ _NAMES = {"cpu": "CPU", "os": "OS", "mpi": "MPI", "ucx": "UCX", "nic firmware": 
 _NAMES |= {"Node nics": "Node NICs", "link links: rate": "Link rate"}
 _NAMES |= {f"{name}: overhead": f"{name.upper()}: overhead" for name in ("shmem", "upc")}
 _MAX_GAPS = 30
+SIDES = ("target", "label")
+
+
+def compared(rows: pd.DataFrame) -> list[str]:
+    """The columns by which a report sets these rows side by side."""
+    return [column for column in SIDES if rows[column].nunique() > 1]
 
 
 def capitalised(fact: str) -> str:
@@ -127,7 +133,7 @@ def gaps(table: Table) -> list[list[str]]:
     """The points that lack a result in some launch, by benchmark and reason."""
     lacking = table.rows[table.rows["status"] != OK]
     rows = []
-    sides = [column for column in ("target", "label") if table.rows[column].nunique() > 1]
+    sides = compared(table.rows)
     groups = lacking.groupby(["benchmark", "status", "reason", *sides], dropna=False, sort=False)
     for (benchmark, status, reason, *side), group in groups:
         points = points_of(group)

@@ -64,13 +64,12 @@ def numbers_file(report: str, numbers: Mapping[str, str], simulated: set[str]) -
 def table_files(paper: Paper, note: str) -> dict[str, str]:
     """Named by their captions, which unlike their numbers stay the same. `note` ends each."""
     files: dict[str, str] = {}
-    for block in (block for chapter in paper.chapters for block in chapter.blocks):
-        if isinstance(block, TableBlock):
-            words = re.findall(r"[a-z0-9]+", block.caption.partition(".")[0].lower())
-            stem = "-".join(["table", *[word for word in words if word != "the"][:5]])[:80]
-            names = (stem, *(f"{stem}-{n}" for n in range(2, len(files) + 2)))
-            name = next(name for name in names if f"{name}.tex" not in files)
-            files[f"{name}.tex"] = _table(block, note)
+    for block in paper.blocks(TableBlock):
+        words = re.findall(r"[a-z0-9]+", block.caption.partition(".")[0].lower())
+        stem = "-".join(["table", *[word for word in words if word != "the"][:5]])[:80]
+        names = (stem, *(f"{stem}-{n}" for n in range(2, len(files) + 2)))
+        name = next(name for name in names if f"{name}.tex" not in files)
+        files[f"{name}.tex"] = _table(block, note)
     return files
 
 

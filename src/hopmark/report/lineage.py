@@ -2,7 +2,7 @@
 
 import math
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -64,7 +64,8 @@ def lineages(plots: list[Plot], table: Table, figures: Iterable[Figure] = ()) ->
             rows = pd.concat([rows, select(table.rows, others)])
         rows = (rows if len(rows) else every).dropna(subset="record").drop_duplicates("record")
         ids = list(map(RunId._make, rows[list(RunId._fields)].to_numpy()))
-        runs = [run for run in table.runs if run.id in set(ids)]
+        used = set(ids)
+        runs = [run for run in table.runs if run.id in used]
         crowded = _crowded(rows)
         each = {run.id: commands([run], crowded)[0] for run in runs}
         records = rows[["record", *RunId._fields, "simulated", "measured_at"]]
@@ -103,11 +104,6 @@ def commands(runs: list[RunInfo], crowded: set[str]) -> list[str]:
     return [shlex.join(["hopmark", *words]) for words in found]
 
 
-def figures_of(paper: Paper) -> Iterator[FigureBlock]:
-    blocks = (block for chapter in paper.chapters for block in chapter.blocks)
-    return (block for block in blocks if isinstance(block, FigureBlock))
-
-
 def _in_ranges(numbers: list[int]) -> str:
     """'1–3, 5', on as many lines as keep their column narrow."""
     ranges = str(RangeSet.fromlist(map(str, numbers))).replace("-", "–").split(",")
@@ -117,13 +113,13 @@ def _in_ranges(numbers: list[int]) -> str:
 def with_lineages(paper: Paper, found: Mapping[str, Lineage]) -> Paper:
     """The paper, with a table of them at the end of its provenance."""
     alike: dict[tuple[str, str], list[int]] = {}
-    for figure in figures_of(paper):
+    for figure in paper.blocks(FigureBlock):
         if (lineage := found.get(figure.id)) and lineage.commands:
             key = "; ".join(lineage.commands), lineage.minutes
             alike.setdefault(key, []).append(figure.number)
     if not alike:
         return paper
-    number = 1 + sum(isinstance(b, TableBlock) for c in paper.chapters for b in c.blocks)
+    number = 1 + len(paper.blocks(TableBlock))
     rows = [[_in_ranges(figures), *key] for key, figures in alike.items()]
     header = ["Figures", "Command", "Minutes"]
     text = f"Table {number} gives the command behind each figure, and the time that it measured "
