@@ -70,6 +70,16 @@ def test_latencies_alone_give_a_twin_that_says_what_is_assumed_and_a_validation_
     assert "validation-twin" in (built.results.reports / "index.html").read_text()
 
 
+def test_validating_leaves_the_other_reports_on_the_front_page(built):
+    built.study("sweeps: [{benchmark: latency, size: 8, pairs: within-node}]")
+    built.measure("dragonfly")
+    later = "{title: T, studies: [mine], labels: [unmeasured], abstract: A, sections: []}"
+    built.write("reports/later.yaml", later)
+    built.hopmark("report")
+    built.hopmark("validate", "fat-tree", "default")
+    assert "mine/index.html" in (built.results.reports / "index.html").read_text()
+
+
 def test_too_little_data_or_anothers_file_is_refused(folder):
     folder.write("a.log", osu_log("Bandwidth", "Bandwidth (MB/s)", {1: 1, 2: 2, 4: 4}))
     assert "ping-pong times" in folder.hopmark("fit", "a.log", status=3).stderr

@@ -189,7 +189,7 @@ def history(
         )
         print(shown(folder / "index.html"))
     defined = catalogue.definitions(request.workspace)
-    write_index(catalogue.entries(defined, stored.latest_runs(), stored.all_runs()), stored.reports)
+    write_index(catalogue.stored_entries(defined, stored), stored.reports)
 
 
 def _share(text: str) -> float:

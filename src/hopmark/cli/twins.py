@@ -113,7 +113,7 @@ def validate(
         raise UndecidedError("the twin could supply none of the measured points.")
     folder = write_validation(points, simulated, stored.reports)
     defined = catalogue.definitions(request.workspace)
-    write_index(catalogue.entries(defined, stored.latest_runs()), stored.reports)
+    write_index(catalogue.stored_entries(defined, stored), stored.reports)
     for name, row in errors(points).iterrows():
         say(f"{name}: median error {row['median']:.1%}, largest {row['max']:.1%}")
     print(shown(folder / "index.html"))

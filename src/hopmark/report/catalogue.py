@@ -91,6 +91,10 @@ def entries(
     return list(found.values())
 
 
+def stored_entries(defined: list[Definition], results: Results) -> list[Entry]:
+    return entries(defined, results.latest_runs(), results.all_runs())
+
+
 def checked_definitions(workspace: Workspace, plans: list[Plan]) -> list[Definition]:
     defined = definitions(workspace)
     for definition in defined:

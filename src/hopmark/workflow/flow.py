@@ -117,8 +117,7 @@ class Flow:
     def finish(self) -> None:
         work = self._results.work / self._run
         try:
-            runs = self._results.latest_runs()
-            entries = catalogue.entries(self._defined, runs, self._results.all_runs())
+            entries = catalogue.stored_entries(self._defined, self._results)
             write_index(entries, self._results.reports)
             status = announce(self._plans, self._results, entries, work, self._started, self._until)
         except (HopmarkError, OSError) as error:

@@ -132,7 +132,7 @@ def _report(marker: Path, results: Results, name: str) -> None:
     from hopmark.table.table import refresh
 
     defined = catalogue.definitions(Workspace.around(Path.cwd()))
-    for entry in catalogue.entries(defined, results.latest_runs(), results.all_runs()):
+    for entry in catalogue.stored_entries(defined, results):
         if entry.name == name:
             state = entry.state(results)
             render(entry, refresh(results), results.reports, state)
