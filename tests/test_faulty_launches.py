@@ -83,6 +83,14 @@ def test_slow_launches_are_undecided_where_they_may_be_chance_or_a_busy_hour():
     assert judged(labels(1, 1, 1), new).status == 1
 
 
+def test_launches_well_beyond_the_slowest_of_the_baseline_do_not_pass():
+    outcome = judged(table(1), noise.slower(table(2), 1.4, 4))
+    assert outcome.status == 3
+    assert "4 of 10 launches take 1.4 times as long" in outcome.findings[0].text
+    assert judged(table(1), noise.slower(table(2), 1.4, 3)).status == 0
+    assert judged(noise.slower(table(1), 1.2, 1), noise.slower(table(2), 1.4, 4)).status == 0
+
+
 def test_a_longer_tail_at_the_same_median_regresses_unless_it_is_waived():
     old, new = with_tail(table(1), 1.2), with_tail(table(2), 3.6)
     (finding,) = judged(old, new).findings

@@ -14,6 +14,9 @@ RULES = ((5, 0.11), (1.5, 0.05))
 Of ten launches a side, three and four slow ones reach these levels, and nothing reaches much less.
 """
 
+_BEYOND_SLOWEST = 1.25
+"""Launches below those factors raise a doubt at this many times the baseline's slowest launch."""
+
 _LEAST_GROWTH = 0.25
 """By which the share of slow launches must have grown, unless the test reaches a strict level."""
 _DOUBTFUL_GROWTH = 0.3
@@ -73,10 +76,21 @@ def find(
             )
             doubtful &= _fisher(slow, launches, 0, of) <= level
             if (sure or doubtful) and not (w in found and found[w].confirmed):
-                times = float(np.exp(np.median(new[new[:, w] >= limit[w], w]) - usual[w]))
+                times = _times(new[:, w], limit[w], usual[w])
                 confirmed = sure and not (mild and busy[w])
                 found[w] = SlowLaunches(w, confirmed, slow, launches, before, of, times)
+    limit = np.fmax.reduce(old, initial=np.nan) + max(np.log(_BEYOND_SLOWEST), levels.threshold)
+    for w in np.flatnonzero(((new >= limit).sum(axis=0) >= 3) & ~busy).tolist():
+        (slow, launches), (_, of) = _count(new[:, w], limit[w]), _count(old[:, w], limit[w])
+        many = slow / launches > _DOUBTFUL_GROWTH and _fisher(slow, launches, 0, of) <= RULES[-1][1]
+        if many and w >= sizes and w not in found:
+            times = _times(new[:, w], limit[w], usual[w])
+            found[w] = SlowLaunches(w, False, slow, launches, 0, of, times)
     return list(found.values())
+
+
+def _times(values: Array, limit: float, usual: float) -> float:
+    return float(np.exp(np.median(values[values >= limit]) - usual))
 
 
 def _large(allocation: NDArray[np.int64]) -> NDArray[np.int64]:
