@@ -20,6 +20,7 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
+    os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))  # Some tests move HOME.
     config.addinivalue_line("markers", "real: measures with real MPI, which takes two CPUs")
     config.addinivalue_line("markers", "fabric: starts the test fabric, which takes root")
     config.addinivalue_line("markers", "cluster: uses Slurm there, and judges no time or rate")

@@ -7,12 +7,10 @@ rule study_table:
     log:
         f"{RESULTS}/logs/table/{{target}}/{{label}}/{{study}}.log",
     localrule: True
-    conda:
-        conda_environment
     params:
         plan=flow.plan_digest,
-    shell:
-        f"{STEP} table {{wildcards.target:q}} {{wildcards.label:q}} {{wildcards.study:q}} 2> {{log:q}}"
+    run:
+        hooks.write_table(wildcards.target, wildcards.label, wildcards.study)
 
 
 # Gather all records and imports, of every label.
@@ -24,7 +22,5 @@ rule table:
     log:
         f"{RESULTS}/logs/table.log",
     localrule: True
-    conda:
-        conda_environment
-    shell:
-        f"{STEP} table 2> {{log:q}}"
+    run:
+        hooks.write_table()

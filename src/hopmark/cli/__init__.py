@@ -1,5 +1,7 @@
 """The `hopmark` command. Each command imports what it needs only when it runs, to start quickly."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -88,6 +90,9 @@ def _options(
 
 
 def main() -> None:
+    # Collecting garbage among the libraries' objects would take a third of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # even under an ASCII locale
     try:

@@ -4,10 +4,13 @@ import json
 import os
 import shutil
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from typing import Any, NoReturn
+
+from snakemake.exceptions import WorkflowError
 
 from hopmark.core.console import complain, log_to, say, start_logging
 from hopmark.core.errors import FAILED, HopmarkError, shown
@@ -18,7 +21,13 @@ from hopmark.report.index import write_index
 from hopmark.store.plans import RunId
 from hopmark.workflow import claims
 from hopmark.workflow.flow import Flow
-from hopmark.workflow.measuring import follow_up, size_of, submission_notice, submitter_of
+from hopmark.workflow.measuring import (
+    await_end,
+    follow_up,
+    size_of,
+    submission_notice,
+    submitter_of,
+)
 from hopmark.workflow.queue import showing_reasons
 from hopmark.workflow.verdict import announce
 
@@ -41,6 +50,7 @@ def _exit(status: int) -> NoReturn:
 class Hooks:
     def __init__(self, workflow: Any) -> None:
         self._started, self._relay, self._claim = datetime.now(UTC), ExitStack(), ExitStack()
+        self._one_table = threading.Lock()
         with _exiting_on_errors():
             self.flow = Flow(workflow)
 
@@ -85,6 +95,18 @@ class Hooks:
                     say(submission_notice(job, watched, size_of(job, watched)))
             if watched:
                 self._relay.enter_context(showing_reasons(watched, flow.workflow, work))
+
+    def write_table(self, *run: str) -> None:
+        """Store the table of a run, or of all. A process of its own would take longer to start."""
+        work = self.flow.work
+        with self._one_table, work.noting_problems():
+            from hopmark.table.stored import refresh
+
+            for path in work.path.glob("*.end"):
+                await_end(path.with_suffix(".json"), work.results)
+            refresh(work.results, RunId(*run) if run else None)
+            return
+        raise WorkflowError("the table could not be made.")
 
     def write_index(self) -> list[catalogue.Entry]:
         entries = catalogue.stored_entries(self.flow.defined, self.flow.results)

@@ -12,7 +12,6 @@ from hopmark.core.files import await_files, create_file, replace_file
 from hopmark.core.units import counted
 from hopmark.core.workspace import HOPMARK, Workspace
 from hopmark.plan.jobs import make_job
-from hopmark.run.runner import Runner
 from hopmark.run.session import run_session
 from hopmark.scheduler import scheduler_of
 from hopmark.scheduler.base import JobSize, Scheduler
@@ -161,6 +160,8 @@ def follow_up(path: Path, results: Results) -> bool:
 
 def launch(path: Path, results: Results) -> None:
     """Measure a job in its allocation. ReFrame's sanity test reads what this prints."""
+    from hopmark.run.runner import Runner  # The steps around this one need none of it.
+
     job, allocation, stop = Job.read(path), path.parent.name, math.inf
     target = Target.thaw(job.target)
     if scheduler := scheduler_of(target.definition):

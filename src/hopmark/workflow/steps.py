@@ -15,7 +15,6 @@ from hopmark.core.console import is_verbose, log_to
 from hopmark.core.errors import FAILED
 from hopmark.core.files import replace_file
 from hopmark.core.workspace import Workspace
-from hopmark.run.runner import JobEndingError
 from hopmark.store.jobs import Job
 from hopmark.store.plans import RunId
 from hopmark.workflow import measuring
@@ -42,18 +41,12 @@ def _measure(work: WorkFolder, job_id: str) -> None:
 
 
 def _launch(work: WorkFolder, path: str) -> None:
+    from hopmark.run.runner import JobEndingError
+
     # A job that is cancelled then drops its claims, and the next run need not wait for them to age.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     with suppress(JobEndingError):
         measuring.launch(Path(path), work.results)
-
-
-def _table(work: WorkFolder, *run: str) -> None:
-    from hopmark.table.stored import refresh
-
-    for path in work.path.glob("*.end"):
-        measuring.await_end(path.with_suffix(".json"), work.results)
-    refresh(work.results, RunId(*run) if run else None)
 
 
 def _report(work: WorkFolder, name: str) -> None:
@@ -75,7 +68,6 @@ _STEPS: dict[str, Callable[..., None]] = {
     "compile": _compile,
     "measure": _measure,
     "launch": _launch,
-    "table": _table,
     "report": _report,
 }
 

@@ -3,13 +3,13 @@
 import base64
 from collections.abc import Mapping
 
-import vl_convert
 from jinja2.utils import htmlsafe_json_dumps
 
 from hopmark.report.engine.document import Paper
 from hopmark.report.engine.lineage import Lineage
 from hopmark.report.engine.plot import Plot
 from hopmark.report.output.figures import with_fallback_fonts
+from hopmark.report.output.vega import vega_script
 from hopmark.report.templates import HTML
 
 _FIGURE_BYTES = 8 * 10**6
@@ -35,12 +35,11 @@ def report_page(
         url = f"data:image/svg+xml;base64,{encoded}"
         if len(url) <= room:
             images[name], room = url, room - len(url)
-    vega: str = vl_convert.javascript_bundle()  # type: ignore[call-arg]  # its stub lacks the default
     return HTML.get_template("report.html.j2").render(
         paper=paper,
         charts=charts,
         images=images,
         lineages=lineages,
         files=files,
-        vega=vega.replace("</script", "<\\/script"),
+        vega=vega_script().replace("</script", "<\\/script"),
     )
