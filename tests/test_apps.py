@@ -198,6 +198,22 @@ def test_a_shortened_run_takes_the_time_of_a_whole_one_and_phases_add_up(built):
         )
 
 
+def test_six_of_a_halos_many_small_exchanges_stand_for_all(built):
+    built.study("""
+        sweeps:
+          - benchmark: pop
+            messages: many-small
+            grids: 1
+            iterations: 6
+            simulate: [sample, all]
+            groups: {ranks: 16, per_node: all}
+    """)
+    table = built.measure("x1")
+    for metric in ("time", "time_baroclinic_halo"):
+        whole = value(table, metric, simulate="all")
+        assert value(table, metric, simulate="sample") == approx(whole, rel=0.02)
+
+
 def test_compute_time_follows_the_machines_rates_and_the_best_grid_is_kept(built):
     built.study("""
         sweeps:

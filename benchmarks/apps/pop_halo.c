@@ -74,9 +74,9 @@ static void exchange(const pop_block *b, int dimension, double *field, size_t pl
 
 void pop_update_halo(const pop_block *b, double *field, size_t planes) {
     size_t at_once = b->many_small ? 1 : planes;
-    for (size_t k = 0; k < planes; k += at_once)
+    for (long k = 0; hm_repeats(b->point, k, (long)(planes / at_once)); k++)
         for (int dimension = 0; dimension < 2; dimension++)
-            exchange(b, dimension, field + k * b->s.plane, at_once);
+            exchange(b, dimension, field + (size_t)k * b->s.plane, at_once);
     hm_doing(HM_BUSY);
 }
 

@@ -8,9 +8,6 @@ static const double SURFACE = 0.03, TOLERANCE = 1e-10;
 enum {
     MOST_ITERATIONS = 10000,
     FLOPS_AN_ITERATION = 28, /* for each column */
-    /* A shortened run counts its first iterations once, as they absorb the ranks' late arrivals. */
-    SETTLING = 2,
-    SAMPLED = 6,
 };
 
 /* Of the element whose south-west corner is a cell. Beyond the walls there is none. */
@@ -75,13 +72,8 @@ static double iterate(const pop_block *b, double length, double length_before) {
 /* With no data there is nothing to converge, so the point says how many iterations it takes. */
 static void pretend(const pop_block *b) {
     long due = hm_number(b->point, "iterations");
-    long run = hm_may_shorten(b->point) && due > SAMPLED ? SAMPLED : due;
-    for (long i = 0; i < run; i++) {
-        if (i == SETTLING)
-            hm_weigh((double)(due - SETTLING) / (double)(run - SETTLING));
+    for (long done = 0; hm_repeats(b->point, done, due); done++)
         iterate(b, 1, 1);
-    }
-    hm_weigh(1);
 }
 
 void pop_solve(pop_block *b) {

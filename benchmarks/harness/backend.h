@@ -21,6 +21,9 @@ bool hm_needs_warm_up(void);
 /* An untimed barrier. */
 void hm_align(MPI_Comm comm);
 
+/* MPI_Wtime. In a simulation it saves the cost of a call of SMPI. */
+double hm_now_s(void);
+
 /* Returns once MPI_Wtime has reached a time. */
 void hm_wait_until(double time_s);
 

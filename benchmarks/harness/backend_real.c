@@ -54,6 +54,10 @@ void hm_align(MPI_Comm comm) {
     MPI_Barrier(comm);
 }
 
+double hm_now_s(void) {
+    return MPI_Wtime();
+}
+
 void hm_wait_until(double time_s) {
     while (MPI_Wtime() < time_s)
         continue;

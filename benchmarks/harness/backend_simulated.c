@@ -3,6 +3,7 @@
 #include "machine.h"
 
 #include <math.h>
+#include <simgrid/engine.h>
 #include <time.h>
 
 enum { STREAM_BLOCK_LENGTH = 1 << 15 };
@@ -30,6 +31,10 @@ void hm_align(MPI_Comm comm) {
         hopmark_align();
     else
         MPI_Barrier(comm);
+}
+
+double hm_now_s(void) {
+    return simgrid_get_clock();
 }
 
 /* SMPI turns the sleep into simulated time. */

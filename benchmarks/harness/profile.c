@@ -50,7 +50,7 @@ static void add_span(hm_profile *profile, long length_ns) {
 
 static void change_to(int kind) {
     if (now.step) {
-        double moment_s = MPI_Wtime() - now.start_s;
+        double moment_s = hm_now_s() - now.start_s;
         now.step->spent_s[now.kind] += now.weight * (moment_s - now.since_s);
         now.step->total_s += now.weight * (moment_s - now.since_s);
         if (now.first && now.first->spans)
@@ -94,6 +94,18 @@ bool hm_may_shorten(const hm_point *point) {
            hm_is(point, "trace", "untraced");
 }
 
+bool hm_repeats(const hm_point *point, long done, long due) {
+    /* The first ones count once, as they absorb the ranks' late arrivals. */
+    enum { SETTLING = 2, SAMPLED = 6 };
+    if (due <= SAMPLED || !hm_may_shorten(point))
+        return done < due;
+    if (done == SETTLING)
+        hm_weigh((double)(due - SETTLING) / (SAMPLED - SETTLING));
+    if (done == SAMPLED)
+        hm_weigh(1);
+    return done < SAMPLED;
+}
+
 static int quicker_first(const void *left, const void *right) {
     double a = ((const step_times *)left)->total_s, b = ((const step_times *)right)->total_s;
     return (a > b) - (a < b);
@@ -114,7 +126,7 @@ hm_profile *hm_profile_steps(const hm_point *point, const char *const *phases,
     for (int s = 0; s < steps; s++) {
         hm_align(point->timed);
         now.step = &times[s], now.first = s ? NULL : profile, now.kind = 0, now.weight = 1;
-        now.start_s = MPI_Wtime(), now.since_s = 0;
+        now.start_s = hm_now_s(), now.since_s = 0;
         step(app);
         change_to(0);
         now.step = NULL, now.first = NULL;

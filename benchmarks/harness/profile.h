@@ -27,6 +27,9 @@ void hm_tally(const char *along, const char *across, size_t bytes, int messages)
 /* Whether a simulation may leave out repetitions. */
 bool hm_may_shorten(const hm_point *point);
 
+/* The condition of a loop of `due` like repetitions. A shortened run makes six, and weighs them. */
+bool hm_repeats(const hm_point *point, long done, long due);
+
 /* The times of the median step, as the mean over the ranks. Every rank knows them. */
 double hm_step_s(const hm_profile *profile);
 double hm_spent_s(const hm_profile *profile, int phase, hm_state state);

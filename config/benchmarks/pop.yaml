@@ -2,8 +2,9 @@ title: POP
 method: >-
   A proxy with the structure of the Parallel Ocean Program, and not that program. The time is that
   of one step, on the best of the processor grids tried. On a real machine it computes, and solves to
-  convergence. A simulation charges assumed arithmetic and takes an assumed number of iterations, of
-  which, unless traced or asked for all, it runs six and scales them up.
+  convergence. A simulation charges assumed arithmetic and takes an assumed number of iterations.
+  Of those, and of a halo's many small exchanges, it runs six and scales them up, unless traced or
+  asked for all.
 program: hopmark-{paradigm}
 arguments: {loop: pop}
 takes: whole group
