@@ -130,10 +130,32 @@ def test_a_halo_on_one_rank_gives_the_rate_of_copying(built):
           - {{benchmark: [latency, bandwidth], size: {SIZES}, pairs: within-node}}
           - {{benchmark: halo, edge: [256, 1024], groups: {{grid: 1x1}}}}
     """)
-    built.measure(machine_with(built))
+    text = MACHINE.replace("copy_rate:", "copy_overhead: 1 us, copy_rate:")
+    built.measure(str(built.write("machine.yaml", text)))
     built.hopmark("fit", "default", "--output=twin.yaml")
     twin = Target.read(built.root / "twin.yaml").definition
     assert twin.node.copy_rate.value == approx(5e9, rel=0.15)
+    assert twin.node.copy_overhead.value == approx(1e-6, rel=0.15)
+
+
+def test_a_receiver_that_copies_holds_up_only_the_messages_within_its_node(built):
+    built.study("sweeps: [{benchmark: halo, edge: 65536, groups: {grid: 2x2, per_node: [1, 4]}}]")
+    text = MACHINE.replace("mpi:", "mpi:\n  receiver_copies: true")
+    free = built.measure(machine_with(built))
+    held = built.measure(str(built.write("copying.yaml", text)))
+    assert value(held, per_node=1) == approx(value(free, per_node=1))
+    message_s = 8 * 65536 / 10e9
+    assert message_s < value(held, per_node=4) - value(free, per_node=4) < 5 * message_s
+
+
+def test_packing_across_pages_also_moves_the_page_table(built):
+    built.study("sweeps: [{benchmark: halo, edge: [1534, 65536], groups: {grid: 1x1}}]")
+    text = MACHINE.replace("copy_rate:", "page_size: 4 KiB, copy_rate:")
+    plain = built.measure(machine_with(built))
+    paged = built.measure(str(built.write("paged.yaml", text)))
+    for edge, entry_bytes in ((1534, 3 * 8), (65536, 64)):
+        added_s = value(paged, edge=edge) - value(plain, edge=edge)
+        assert added_s == approx(4 * edge * entry_bytes / 5e9, rel=0.02)
 
 
 def test_options_say_how_a_log_ran_and_the_report_says_what_goes_beyond_the_fit(built):

@@ -39,6 +39,7 @@ node:
   memory_latency: {value: 0.7 us, source: assumed}
   copy_rate: {value: 5 GB/s, source: assumed}
   cache_line: {value: 64 B, source: assumed}
+  page_size: {value: 4 KiB, source: assumed, note: Huge pages are off unless a user asks for them.}
 
 mpi:
   latency: {value: 1.5 us, source: fitted to G1}

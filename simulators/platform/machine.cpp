@@ -85,17 +85,21 @@ void hopmark_datatype(double pieces) {
     hopmark_spend(pieces * zone().setting("mpi.datatype_overhead"));
 }
 
-// Memory moves whole cache lines, however little of them is wanted.
+// Memory moves whole cache lines, however little of them is wanted. So it does of the page table.
 void hopmark_copy(double count, double stride) {
+    constexpr double PAGE_ENTRY_BYTES = 8;
     double line_bytes = std::max<double>(zone().setting("node.cache_line"), sizeof(double));
-    double moved_bytes = count * std::min(stride * sizeof(double), line_bytes);
-    hopmark_spend(moved_bytes / zone().setting("node.copy_rate"));
+    double stride_bytes = stride * sizeof(double), each_bytes = std::min(stride_bytes, line_bytes);
+    if (double page_bytes = zone().setting("node.page_size"); page_bytes > 0)
+        each_bytes += std::min(stride_bytes / page_bytes * PAGE_ENTRY_BYTES, line_bytes);
+    hopmark_spend(zone().setting("node.copy_overhead") +
+                  count * each_bytes / zone().setting("node.copy_rate"));
 }
 
 // SimGrid shares out all links again at each instant at which a rank stops or resumes its messages.
 // With thousands of ranks that takes minutes, unless instants that are close count as one.
 void hopmark_expect_copying(double bytes) {
-    constexpr double SHARE_OF_COPYING = 1e-4;
+    constexpr double SHARE_OF_COPYING = 1e-3;
     constexpr char PRECISION[] = "surf/precision";
     if (zone().setting("mpi.progress_only_in_calls") == 0)
         return;

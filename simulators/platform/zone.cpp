@@ -14,12 +14,13 @@ Zone::Zone(Fabric fabric) : NetZoneImpl("hopmark"), fabric_(std::move(fabric)) {
     set_parent(s4u::Engine::get_instance()->get_netzone_root()->get_impl());
 #endif
     double processor = setting("node.remote_rate"), half_s = setting("nic_latency_s") / 2;
+    bool stalls = setting("mpi.progress_only_in_calls") != 0 || setting("mpi.receiver_copies") != 0;
     for (const Rank &rank : fabric_.ranks) {
         new_host(rank.host);
         rank_links_.push_back(
             {{new_link(mpi_bytes_per_s(false), 0), new_link(mpi_bytes_per_s(true), 0)},
              new_link(setting("mpi.duplex_rate"), 0),
-             new_link(setting("mpi.progress_only_in_calls") * UNLIMITED_BYTES_PER_S, 0),
+             new_link(stalls ? UNLIMITED_BYTES_PER_S : 0, 0),
              {new_link(processor, 0), new_link(processor, 0)},
              new_link(setting("node.stream_rate"), 0)});
     }
@@ -171,7 +172,8 @@ void Zone::get_local_route(const routing::NetPoint *source, const routing::NetPo
         cross(rank_links_[from].mpi[within_node]);
         cross(rank_links_[from].mpi_duplex);
         cross(rank_links_[to].mpi_duplex);
-        cross(rank_links_[to].progress);
+        if (within_node || setting("mpi.progress_only_in_calls") != 0)
+            cross(rank_links_[to].progress);
     }
     bool put = is_rdma_host(hosts_[destination->id()]), get = direct && !put;
     if (!get)

@@ -63,7 +63,7 @@ private:
     struct RankLinks {
         s4u::Link *mpi[2]; // between nodes and within one
         s4u::Link *mpi_duplex;
-        s4u::Link *progress; // of the messages to it, if they move only within its calls of MPI
+        s4u::Link *progress; // of the messages to it that move only within its calls of MPI
         Ports processor;
         s4u::Link *stream; // to its own memory
     };

@@ -72,7 +72,11 @@ class Node(Spec):
     memory_latency: Sourced[Time]
     copy_rate: Sourced[Rate] | None = None
     """One processor's rate when it packs a message."""
+    copy_overhead: Sourced[Time] | None = None
+    """The time of packing or unpacking a message, beyond that of its bytes."""
     cache_line: Sourced[Size] | None = None
+    page_size: Sourced[Size] | None = None
+    """With it, packing also moves the entries of the page table for the pages that it touches."""
     stream_rate: Sourced[Rate] | None = None
     """One processor's memory bandwidth, as STREAM counts it."""
     total_stream_rate: Sourced[Rate] | None = None
@@ -133,6 +137,8 @@ class Mpi(Spec):
     """The time for each separate piece of a derived datatype, at each end."""
     progress_only_in_calls: Sourced[StrictBool] | None = None
     """Whether messages to a rank stand still while it computes or packs."""
+    receiver_copies: Sourced[StrictBool] | None = None
+    """The same for the messages within a node alone, which the receiver's processor copies."""
     within_node: _Protocols | None = None
     between_nodes: _Protocols | None = None
     """Measured times by message size, which replace the latencies, overhead and rate above."""

@@ -9,7 +9,7 @@ from hopmark.core.errors import UndecidedError
 from hopmark.core.units import format_size
 from hopmark.spec.machine import ASSUMED, FITTED
 from hopmark.topology.graph import Topology
-from hopmark.twin.pieces import Line, largest_jump, pieces, rate_setting, time_setting
+from hopmark.twin.pieces import Line, largest_jump, line, pieces, rate_setting, time_setting
 
 MEASURED = f"{FITTED}measurements"
 LEAST_SIZES = 3
@@ -21,6 +21,7 @@ _LINK_LIMITED = 0.9
 _HALO_BYTES = 4 * 64 + 8 * 8
 """What a rank copies for each cell of an edge: it packs and unpacks two faces by cache lines and
 two by doubles, and sends all four."""
+_HALO_COPIES = 8
 _PLACES = {"within_node": "within a node", "between_nodes": "between nodes"}
 _NEEDED = {
     "cores": "--ranks-per-node",
@@ -95,7 +96,7 @@ class TwinFit:
         self, cores: int | None, packing: "pd.Series[float] | None" = None
     ) -> dict[str, Any]:
         """Return the machine file's content, except for its title and topology."""
-        copying = None if packing is None else self._copy_rate(packing)
+        copying = None if packing is None else self._copying(packing)
         within, between = map(_peak_rate, self._lines.values())
         memory_gain, nic_gain = self._gain(within=True), self._gain(within=False)
         injection, memory = between * (nic_gain or 1), within * (memory_gain or 2)
@@ -109,17 +110,23 @@ class TwinFit:
             "memory_rate": self._parameter("node.memory_rate", rate_setting(memory), memory_gain),
             "memory_latency": self._latency("within_node"),
             "copy_rate": self._parameter(
-                "node.copy_rate", rate_setting(copying or 2 * within), copying
+                "node.copy_rate",
+                rate_setting(copying.bytes_per_s if copying else 2 * within),
+                copying,
             ),
         }
+        if copying:
+            overhead = time_setting(copying.seconds / _HALO_COPIES)
+            node["copy_overhead"] = {"value": overhead, "source": MEASURED}
         return {"node": node, "mpi": self._mpi(), "network": self._network(injection)}
 
-    def _copy_rate(self, packing: "pd.Series[float]") -> float | None:
-        """Find the rate from the times of a halo whose four messages go to their sender."""
+    def _copying(self, packing: "pd.Series[float]") -> Line | None:
+        """Fit the copying in a halo whose four messages go to their sender."""
         _, gap = self._lines["within_node"][0]
         copying_s = packing - 4 * gap.seconds
-        rates = (_HALO_BYTES * packing.index.to_numpy(float) / copying_s)[copying_s > packing / 2]
-        return float(rates.median()) if len(rates) else None
+        copying_s = copying_s[copying_s > packing / 2]
+        sizes = _HALO_BYTES * copying_s.index.to_numpy(float)
+        return line(sizes, copying_s.to_numpy()) if len(sizes) else None
 
     def _latency(self, place: str) -> dict[str, Any]:
         return self._of_place(place, time_setting(max(self._lines[place][0][0].seconds, 1e-8)))
@@ -131,6 +138,7 @@ class TwinFit:
             "latency": self._latency("between_nodes"),
             "overhead": {"value": "0 us", "source": MEASURED, "note": "The protocols have it."},
             "eager_limit": self._parameter("mpi.eager_limit", eager_limit, jump),
+            "receiver_copies": {"value": True, "source": ASSUMED},
             **{place: self._of_place(place, _protocols(self._lines[place])) for place in _PLACES},
         }
 

@@ -50,6 +50,13 @@ def pieces(sizes: Array, curves: list[Array]) -> dict[int, list[Line]]:
     return best_from(0)[1]
 
 
+def line(sizes: Array, times: Array) -> Line:
+    """Fit one line. A single point gives a rate alone."""
+    if len(sizes) == 1:
+        return Line(0, float(sizes[0] / times[0]))
+    return _line(sizes, times, 0, len(sizes))[0]
+
+
 def left_out_errors(sizes: Array, times: Array) -> Array:
     """Fit every other size, and return the relative errors at the sizes between them."""
     found = pieces(sizes[::2], [times[::2]])
