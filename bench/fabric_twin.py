@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+import pandas as pd
 from ruamel.yaml import YAML
 
 from bench.support import Figure, hopmark, measure
@@ -41,7 +42,8 @@ def predictions(fabric: Fabric, name: str, environment: dict[str, str]) -> Itera
         fabric.run("hopmark", "run", f"--target={name}", f"--study={study}", f"--label={study}")
     fabric.run("hopmark", "fit", "few", f"--target={name}", f"--output={name}-twin.yaml")
     measured = as_ours(load_table(target=name, label="eight"), False)
-    found = errors(side_by_side(measured, measure(Path.cwd(), f"{name}-twin.yaml", "eight")))
+    points = side_by_side(measured, measure(Path.cwd(), f"{name}-twin.yaml", "eight"))
+    found = errors(pd.concat([points, points.assign(benchmark="together")], ignore_index=True))
     for benchmark, row in found.iterrows():
         value = f"median error {row['median']:.0%}, largest {row['max']:.0%}"
         yield Figure(f"{benchmark}, {name} Open MPI", value, f"{AIM:.0%}", row["median"] <= AIM)

@@ -10,7 +10,7 @@ import pandas as pd
 from bench.support import Figure, seconds
 from hopmark.core.workspace import BUNDLED
 
-MISSES = {"G6", "G7", "G8", "G9", "G10", "P3", "P7", "S6"}
+MISSES = {"G6", "G7", "G8", "G9", "P3", "P7", "S6"}
 """Every other claim holds. The reports give the causes."""
 CLAIMS = 36
 AIM_S = 15 * 60

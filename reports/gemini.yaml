@@ -29,7 +29,7 @@ method: >
   the system's order. That order goes back and forth through bricks of 4×2×8 routers. The original
   names the bricks, but its exact path through them is our guess. Halos have the original's sizes:
   65,536 doubles an edge in 2D, and 1,536 in 3D, with six faces. Their arrays are not allocated;
-  packing costs time by the cache lines that it would touch.
+  packing costs time by the cache lines that it would touch, in the array and in the page table.
 
 sections:
   - title: Latency
@@ -217,7 +217,8 @@ discussion: >
   the packing, and no mapping gains anything. Cray's MPI needs threads for such progress, which are
   off by default [@pritchard2012], so here they move only inside its calls. That has no figure to
   fit, but we added it with G10 to G13 in view, so they count as calibrations. The size of each gain
-  also rests on the assumed cost of packing.
+  also rests on the assumed cost of packing. The values of a 2D edge lie so far apart that each needs
+  a cache line of the page table too, which halves the gain there. We added that with G10 in view.
 
 
   The original also reports that at twelve hops Z leads X by 60%, and offers no cause. We do not
@@ -413,8 +414,7 @@ claims:
       - {what: "2D from 6×6, least lead of matched over plain", number: from_6x6_over_plain, above: 0%}
       - {what: Lead over Cart_create at 12×12, number: at_12x12, equals: 4%, within: 3 points}
     if_missed: >
-      The order holds, but the lead at 12×12 is {at_12x12}. It is a share of a time that is mostly
-      packing, whose cost we assumed and did not fit.
+      The lead is a share of a time that is mostly packing, whose cost we assumed and did not fit.
   - id: G11
     says: A matched 3D halo is 8.5% quicker than a plain one.
     role: calibration

@@ -174,8 +174,9 @@ def test_the_advantage_of_y_comes_from_the_machine(built):
 def test_packing_costs_by_bytes_and_stride_and_the_papers_arrays_are_never_allocated(built):
     built.study("sweeps: [{benchmark: halo, edge: 1536, groups: {grid: 2x2x2, mapping: matched}}]")
     # Four faces are packed or unpacked a cache line for each double, and eight a double for each.
+    # Each of the former also passes three pages, whose entries have 8 B.
     hidden = built.edited_copy(GEMINI, "m.yaml", ("    value: true", "    value: false"))
-    packing_s = 1536**2 * (4 * 64 + 8 * 8) / 5e9
+    packing_s = 1536**2 * (4 * (64 + 3 * 8) + 8 * 8) / 5e9
     assert value(built.measure(hidden)) == approx(packing_s, rel=0.01)
     # Messages that move only within MPI's calls cannot hide behind the packing.
     assert value(built.measure()) > packing_s + 2 * 8 * 1536**2 / 6.4e9
