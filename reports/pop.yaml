@@ -16,12 +16,12 @@ introduction: >
   halo update and two global sums in each iteration, so latency soon decides its time.
 
 method: >
-  At one degree a point is the best of all processor grids, and at a tenth of the five with the
-  squarest blocks. The timelines and the tests of MPI and the OS use the squarest alone. A step is assumed to be an hour at one degree and
-  a tenth of that at a tenth. Except in the timelines and the test of the OS, six of the solver's
-  iterations ran and were scaled up. A run counts as communication-bound if it spends longer
-  communicating and waiting than computing. The talk does not say at which processor count its
-  initial diagnosis holds, so we calibrate at 32.
+  At one degree a point is the best of all processor grids, and at a tenth the best of five that a
+  search tries. The timelines and the tests of MPI and the OS use the one with the squarest blocks. A
+  step is assumed to be an hour at one degree and a tenth of that at a tenth. Only the timelines and
+  the test of the OS are traced, and so run whole. A run counts as communication-bound if it spends
+  longer communicating and waiting than computing. The talk does not say at which processor count
+  its initial diagnosis holds, so we calibrate at 32.
 
 sections:
   - title: Platforms
@@ -267,9 +267,10 @@ claims:
       - {what: Earth Simulator on 840, number: es_few, below: 100%}
       - {what: "Earth Simulator on 1,920", number: es_many, above: 100%}
     if_missed: >
-      The X1 draws level too soon, and its solver stays bound by computing for too long: on 192 MSPs its
-      communication takes {x1_many} of its computing. A sum that is gathered on one processor gives 8%,
-      a solver at the machine's STREAM rate 16%, and unsynchronised interrupts of the OS 31%. With each, the X1 still leads at 336.
+      The X1 trails and gains, as published, but on 750 it has only {level} of the Earth Simulator's
+      rate. That machine's solver is bound by communication too soon, and the X1's too late: on 192 MSPs
+      its communication takes {x1_many} of its computing. On the squarest grids, a sum that is gathered on one
+      processor gives 8%, a solver at the machine's STREAM rate 16%, and unsynchronised interrupts of the OS 31%.
       We have not tried unequal work among the processors, whose waiting would count as communication.
 
 references:

@@ -232,6 +232,21 @@ def test_compute_time_follows_the_machines_rates_and_the_best_grid_is_kept(built
     assert value(table, sweep="best") == approx(min(each), rel=1e-4)
 
 
+def test_a_few_grids_find_the_long_rows_that_a_vector_machine_wants(built):
+    built.study("""
+        sweeps:
+          - benchmark: pop
+            nx: 1600
+            ny: 1200
+            grids: [1, 5, 100]
+            groups: {ranks: 48, per_node: all}
+    """)
+    table = built.measure("earth-simulator")
+    squarest, five, every = (value(table, grids=count) for count in (1, 5, 100))
+    assert every < 0.8 * squarest
+    assert five == approx(every, rel=0.01)
+
+
 def test_a_machine_with_no_rate_of_arithmetic_runs_no_mini_app(folder):
     folder.study("sweeps: [{benchmark: gyro, groups: {ranks: 2}}]")
     (part,) = folder.plan("gemini").parts

@@ -160,7 +160,7 @@ static int shorter_rim_first(const void *left, const void *right) {
     return longer ? (longer > 0) - (longer < 0) : a[0] - b[0];
 }
 
-/* The point's own grid; or else as many as it asks for, those with the squarest blocks first. */
+/* The point's own grid; or else all, those with the squarest blocks first. */
 static int list_grids(const hm_point *p, int grids[][2]) {
     int count = 0;
     nx = (double)hm_number(p, "nx"), ny = (double)hm_number(p, "ny");
@@ -175,7 +175,17 @@ static int list_grids(const hm_point *p, int grids[][2]) {
     if (!count)
         hm_die("no such 2D grid of %d ranks gives each a cell of %.0f by %.0f", p->ranks, nx, ny);
     qsort(grids, (size_t)count, sizeof *grids, shorter_rim_first);
-    return (int)fmin(count, (double)hm_number(p, "grids"));
+    return count;
+}
+
+/* Moves to place `next` the untried grid whose ranks along a row are nearest to a number. */
+static void bring_forward(int grids[][2], int next, int count, double across) {
+    for (int g = next + 1; g < count; g++)
+        if (fabs(log(grids[g][0] / across)) < fabs(log(grids[next][0] / across)))
+            for (int d = 0; d < 2; d++) {
+                int extent = grids[g][d];
+                grids[g][d] = grids[next][d], grids[next][d] = extent;
+            }
 }
 
 static void report_halves(const hm_point *p, const hm_profile *profile) {
@@ -192,17 +202,23 @@ static void report_halves(const hm_point *p, const hm_profile *profile) {
     hm_report(p, "year_rate", 1 / (hm_step_s(profile) * STEPS_A_YEAR_AND_COLUMN * nx));
 }
 
+/* Long rows vectorise better, so the search doubles them while that gains. It then tries the
+ * neighbours of the best grid. */
 static void run(const hm_point *p) {
-    int grids[MOST_GRIDS][2], count = list_grids(p, grids);
+    int grids[MOST_GRIDS][2], count = list_grids(p, grids), best_across = 0;
+    bool gaining = true;
     hm_profile *best = NULL;
     char name[32];
     intact = true;
-    for (int g = 0; g < count; g++) {
+    for (int g = 0; g < count && g < hm_number(p, "grids"); g++) {
+        if (best)
+            bring_forward(grids, g, count, gaining ? best_across / 2.0 : best_across);
         hm_profile *profile = run_on(p, grids[g]);
         bool better = !best || hm_step_s(profile) < hm_step_s(best);
         hm_free_profile(better ? best : profile);
+        gaining &= better;
         if (better) {
-            best = profile;
+            best = profile, best_across = grids[g][0];
             snprintf(name, sizeof name, "%dx%d", grids[g][0], grids[g][1]);
         }
     }

@@ -15,7 +15,7 @@ parameters:
   nx: {default: 320, min: 3, max: 100000}
   ny: {default: 384, min: 3, max: 100000}
   levels: {default: 40, min: 1, max: 1000}
-  grids: {default: 100, min: 1}  # the most grids of ranks to try; those with the squarest blocks come first
+  grids: {default: 100, min: 1}  # the most grids of ranks to try; the first has the squarest blocks
   code: {default: vectorised, choices: [unvectorised, vectorised], self_describing: true}
   packing: {default: packed, choices: [derived-types, packed], self_describing: true}
   messages: {default: few-large, choices: [many-small, few-large], self_describing: true}
