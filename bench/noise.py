@@ -22,7 +22,7 @@ from hopmark.gate.windows import Side
 from hopmark.table.files import read_files, table_of_files
 from hopmark.table.table import tidy
 
-SEED = int(os.environ.get("HOPMARK_SEED", 16000))
+SEED = int(os.environ.get("HOPMARK_SEED", 31200))
 TRIALS = int(os.environ.get("HOPMARK_TRIALS", 40))
 LAUNCHES = 10
 Fault = Callable[[pd.DataFrame], pd.DataFrame]

@@ -226,8 +226,8 @@ claims:
       - {what: Over that of 2, number: four_over_2, below: 100%}
       - {what: Over that of 3, number: four_over_3, below: 100%}
     if_missed: >
-      On these simulated machines a message's time is close to a line, so model 4 ties with the
-      best linear models. Neither the program's numbering of ranks nor its barriers break the tie.
+      Model 4 is ahead on the SX-8 and InfiniBand. On the other two it ties with the best linear models, since
+      a simulated message's time is close to a line, and most of their error is from contention. Neither the program's numbering of ranks nor its barriers break the tie.
       Measured times do: on the simulated Alps and Lassen, whose messages follow real measurements,
       model 4 has at most 36% of any linear model's error, on 32–128 ranks at four a node. We found no such measurements of these four machines.
   - id: S7

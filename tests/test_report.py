@@ -123,6 +123,17 @@ def test_the_method_tells_of_a_noisy_variant_of_a_deterministic_machine(built):
     assert "A deterministic simulation ran once" in sampling
 
 
+def test_the_platform_has_each_value_in_its_unit_and_only_the_variants_that_ran(built):
+    built.study("sweeps: [{benchmark: latency, size: 8, variant: unsynchronised}]")
+    changed = ("  cache_line:", "  page_size: 4 KiB\n  copy_overhead: 2 us\n  cache_line:")
+    built.measure(built.edited_copy("simulators/machines/x1.yaml", "paged.yaml", changed))
+    built.hopmark("report")
+    page = (built.results.reports / "mine/index.html").read_text().replace("\xa0", " ")
+    assert re.search(r"Node page size</t.>\s*<td[^>]*>4 KiB", page)
+    assert re.search(r"Node copy overhead</t.>\s*<td[^>]*>2 µs", page)
+    assert re.findall(r"The variant (\S+) of", page) == ["unsynchronised"]
+
+
 @pytest.mark.parametrize(
     ("target", "setting", "told"),
     [

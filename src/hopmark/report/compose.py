@@ -216,8 +216,10 @@ class Composition:
         blocks = imported.provenance(self._origins, next(tables)) if self._origins else []
         for runs in facts.runs_by_provenance(self._table):
             number = next(tables)
-            commands = " ".join(f"`{words}`." for words in commands_to_repeat(self._table, runs))
-            text = f"Table {number} tells where the data came from. To measure it again: {commands}"
+            commands = "\n\n".join(f"`{words}`" for words in commands_to_repeat(self._table, runs))
+            text = (
+                f"Table {number} tells where the data came from. To measure it again:\n\n{commands}"
+            )
             blocks += self._prose.paragraphs(text)
             blocks.append(
                 TableBlock(number, "Provenance.", [], facts.provenance(self._table, runs), [1])

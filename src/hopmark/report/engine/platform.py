@@ -15,7 +15,7 @@ from hopmark.table.table import Table
 _UNIT_BY_ENDING = {
     "rate": "B/s",
     **dict.fromkeys(("latency", "overhead", "barrier"), "s"),
-    **dict.fromkeys(("eager_limit", "line", "buffer"), "B"),
+    **dict.fromkeys(("eager_limit", "line", "size", "buffer"), "B"),
     **dict.fromkeys(("cores", "seed", "nics", "readers", "length", "at_once"), ""),
 }
 _GROUP_TITLES = {"node": "Node", "mpi": "MPI", "noise": "Noise:", "network": ""}
@@ -42,7 +42,9 @@ def platform(
     )
     blocks.append(plain(text))
     for name, machine in machines.items():
-        blocks += [plain(_variant(name, machine, each, references)) for each in machine.variants]
+        rows_of = table.rows[table.rows["target"] == name].reindex(columns=["variant"])
+        used = [each for each in machine.variants if each in set(rows_of["variant"].dropna())]
+        blocks += [plain(_variant(name, machine, each, references)) for each in used]
     if len(machines) == 1:
         rows = [[key, *both] for found in given.values() for key, both in found.items()]
         header = ["Parameter", "Value", "Source"]
