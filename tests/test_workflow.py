@@ -150,6 +150,17 @@ def test_a_file_is_a_goal_and_snakemakes_own_options_leave_the_records_alone(bui
     assert (built.record_files(), dates(built)) == (records, {})
 
 
+def test_measuring_another_study_leaves_a_report_up_to_date(built):
+    built.study(TWO_SWEEPS)
+    built.study("sweeps: [{benchmark: pingpong, size: 8}]", "other")
+    built.hopmark("run", "--target", "gemini", "--study", "mine")
+    rendered = dates(built)
+    built.measure(study="other")
+    said = built.hopmark("run", "--target", "gemini", "--study", "mine").stderr
+    assert "report results/reports/mine" in said
+    assert rendered.items() <= dates(built).items()
+
+
 def test_a_lost_record_is_measured_again_even_without_snakemakes_metadata(built):
     run = ("run", "--target", "gemini", "--study", "mine")
     built.study(TWO_SWEEPS)

@@ -1,10 +1,12 @@
 """The results folder. It needs no lock: a file is either created if absent, or replaced whole."""
 
+import hashlib
 import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from hopmark.core.console import say
@@ -131,8 +133,7 @@ class Results:
         for folder in sorted(self._folder(plan.id, "").glob("[!.]*/")):
             last = launches.get(folder.name, 0)
             others = [paths for n, paths in _attempts_in(folder).items() if n > last]
-            records = (read_record(path, warn=False) for paths in others for path in paths)
-            if (first := next(filter(None, records), None)) and first.study == plan.study:
+            if _study_of(path for paths in others for path in paths) == plan.study:
                 found += others
         return found
 
@@ -224,12 +225,16 @@ class Results:
         return path
 
     def state(self, run: RunId) -> str:
-        """Return a digest that changes whenever the rows of a run would."""
-        records = self.root / "records" / run.target / run.label
-        paths = records.glob("*/launch-*.json")
-        names = sorted((path.parent.name, path.name, path.stat().st_size) for path in paths)
-        plan, imports = self.plan_path(run), [path.name for path in self.imports(run)]
-        return digest([plan.exists() and file_digest(plan), names, *imports])
+        """Return a digest that changes with the rows of a run, and not with another study's."""
+        plan = self.plan_path(run).read_bytes() if self.plan_path(run).exists() else b""
+        names = []
+        for folder in sorted(self._folder(run, "").glob("[!.]*/")):
+            paths = sorted(folder.glob("launch-*.json"))
+            # Looking for the key in the plan's text is much quicker than parsing it.
+            if f'"{folder.name}"'.encode() in plan or _study_of(paths) == run.study:
+                names += [(folder.name, path.name, path.stat().st_size) for path in paths]
+        imports = [path.name for path in self.imports(run)]
+        return digest([hashlib.sha256(plan).hexdigest(), names, *imports])
 
 
 def _attempts_in(folder: Path) -> dict[int, list[Path]]:
@@ -238,6 +243,18 @@ def _attempts_in(folder: Path) -> dict[int, list[Path]]:
         if match := _RECORD.fullmatch(path.name):
             found[int(match[1])].append((int(match[2] or 10**9), path))
     return {launch: [path for _, path in sorted(found[launch])] for launch in sorted(found)}
+
+
+def _study_of(records: Iterable[Path]) -> str | None:
+    """Return the study that the first sound one of some records was measured for."""
+    studies = (_read_study(path, path.stat().st_mtime_ns) for path in records)
+    return next(filter(None, studies), None)
+
+
+@cache
+def _read_study(path: Path, changed_ns: int) -> str | None:
+    record = read_record(path, warn=False)
+    return record.study if record else None
 
 
 def read_record(path: Path, *, warn: bool = True) -> Record | None:
