@@ -1,7 +1,5 @@
 """The `hopmark` command. Each command imports what it needs only when it runs, to start quickly."""
 
-import atexit
-import gc
 import io
 import os
 import sys
@@ -29,6 +27,7 @@ from hopmark.cli import (
 )
 from hopmark.core.console import complain, start_logging
 from hopmark.core.errors import HopmarkError
+from hopmark.core.garbage import collect_rarely
 
 app = typer.Typer(
     help="Declarative benchmarking for HPC interconnects.",
@@ -90,9 +89,7 @@ def _options(
 
 
 def main() -> None:
-    # Collecting garbage among the libraries' objects would take a third of a short command's time.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    collect_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # even under an ASCII locale
     try:

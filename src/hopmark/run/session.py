@@ -19,10 +19,10 @@ from hopmark.run.coordination import adopt_runners, check_owners
 from hopmark.run.process import die_with_parent
 
 _REFRAME = (
-    "import atexit, gc; gc.set_threshold(50_000); atexit.register(gc.freeze); "
+    "from hopmark.core.garbage import collect_rarely; collect_rarely(); "
     "from reframe.frontend.cli import main; main()"
 )
-"""Starts the ReFrame of this installation, whatever is on PATH, as `hopmark.cli` starts."""
+"""Starts the ReFrame of this installation, whatever is on PATH."""
 
 _NOTICE, _ERROR = "hopmark: ", "hopmark error: "
 """How the lines of reframe/backends/ begin."""

@@ -15,6 +15,7 @@ from snakemake.exceptions import WorkflowError
 from hopmark.core.console import complain, log_to, say, start_logging
 from hopmark.core.errors import FAILED, HopmarkError, shown
 from hopmark.core.files import require_room
+from hopmark.core.garbage import collect_rarely
 from hopmark.plan.jobs import pack
 from hopmark.report import catalogue
 from hopmark.report.index import write_index
@@ -49,6 +50,7 @@ def _exit(status: int) -> NoReturn:
 
 class Hooks:
     def __init__(self, workflow: Any) -> None:
+        collect_rarely()
         self._started, self._relay, self._claim = datetime.now(UTC), ExitStack(), ExitStack()
         self._one_table = threading.Lock()
         with _exiting_on_errors():
