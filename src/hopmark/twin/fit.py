@@ -126,7 +126,7 @@ class TwinFit:
         copying_s = packing - 4 * gap.seconds
         copying_s = copying_s[copying_s > packing / 2]
         sizes = _HALO_BYTES * copying_s.index.to_numpy(float)
-        return line(sizes, copying_s.to_numpy()) if len(sizes) else None
+        return line(sizes, np.asarray(copying_s, dtype=np.float64)) if len(sizes) else None
 
     def _latency(self, place: str) -> dict[str, Any]:
         return self._of_place(place, time_setting(max(self._lines[place][0][0].seconds, 1e-8)))

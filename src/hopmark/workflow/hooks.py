@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from typing import Any, NoReturn
 
-from snakemake.exceptions import WorkflowError
+from snakemake.exceptions import WorkflowError  # type: ignore[import-untyped]
 
 from hopmark.core.console import complain, log_to, say, start_logging
 from hopmark.core.errors import FAILED, HopmarkError, shown
