@@ -1,4 +1,5 @@
 import ast
+import re
 from pathlib import Path
 
 import hopmark
@@ -50,3 +51,10 @@ def test_no_stage_imports_a_later_one():
         if ORDER.index(stage) > ORDER.index(path.relative_to(PACKAGE).parts[0])
     ]
     assert backwards == []
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Python before 3.11.5, such as Debian 12's, matches those wrongly. Atomic groups work."""
+    possessive = re.compile(r"(?<!\\)\)(?:[*+?]|\{[\d,]+\})\+")
+    sources = Path(hopmark.__file__).parent.rglob("*.py")
+    assert [path.name for path in sources if possessive.search(path.read_text())] == []

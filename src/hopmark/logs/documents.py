@@ -8,7 +8,7 @@ from typing import Any
 
 from hopmark.logs.section import Section
 
-GAP = r'\s*+(?:(?<=\s)[^\s"{}].*+\s*+){0,20}+'
+GAP = r'\s*+(?>(?:(?<=\s)[^\s"{}].*+\s*+){0,20})'
 """A pattern for what may stand between two lines of JSON: white space, and other output."""
 
 _MOST_FAILURES = 1000

@@ -38,7 +38,7 @@ _MOST_PREFIXES = 8
 _ANY_PREFIX = re.compile(rf"\n(?! *+(?:#|\d++ ))(?:{_PREFIX})", re.M)
 _INNER_TAG = re.compile(rf"(?:{_CTIME})?({_TAG})")
 
-_MESSAGE = re.compile(r"\[(?:1\d{9}\.\d++\] \[)?[A-Za-z][\w.-]*+:\d++ *+(?::\d++ *+)*+\] ")
+_MESSAGE = re.compile(r"\[(?:1\d{9}\.\d++\] \[)?[A-Za-z][\w.-]*+:\d++ *+(?>(?::\d++ *+)*)\] ")
 """The start of a message from Open MPI, PMIx or UCX, which may land inside any line."""
 
 

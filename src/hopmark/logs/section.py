@@ -35,7 +35,7 @@ class WholeLog:
 
 @cache
 def _cells_pattern(words: str) -> re.Pattern[str]:
-    return re.compile(f"(?:{'|'.join(filter(None, (_NUMBERS, words)))})*+", re.I)
+    return re.compile(f"(?>(?:{'|'.join(filter(None, (_NUMBERS, words)))})*)", re.I)
 
 
 class Section:

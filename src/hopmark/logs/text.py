@@ -9,7 +9,7 @@ from hopmark.logs.prefixes import has_prefixes, streams_of
 from hopmark.logs.raw import CUT
 
 _COLOUR = re.compile(r"\x1b(?:\[[0-9;?]*[A-Za-z]|\(B)")
-_ROW = re.compile(r" *+\d++(?: ++[\d.]++(?= ))*+ ++(?:\d++\.(\d++)|(Pass))")
+_ROW = re.compile(r" *+\d++(?>(?: ++[\d.]++(?= ))*) ++(?:\d++\.(\d++)|(Pass))")
 _CLOSING = re.compile(r" *+(?:[-+]{9,}|[|{].*[|}]|[}\]])")
 """A rule, a row of a box, or the end of JSON. Their readers can tell if one is cut."""
 

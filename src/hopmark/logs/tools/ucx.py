@@ -26,9 +26,9 @@ OPENING = rf"\| API: ++(?:protocol|transport) layer|{_HEADER}|{_CSV_HEADER}"
 _IS_HEADER = re.compile(f"{_HEADER}|{_CSV_HEADER}", re.I)
 _SETTING = re.compile(r"\| ([A-Za-z ]++): ++(\S[^|]*+)\|$")
 _PERCENTILE = re.compile(r"(\d\d?)(?:\.0|\.(\d))?(?:%ile|_percentile)", re.I)
-_BATCH_NAME = re.compile(r"\+(\w[\w./]*+(?:-[\w./]++)*+)[-+]{9}")
+_BATCH_NAME = re.compile(r"\+(\w[\w./]*+(?>(?:-[\w./]++)*))[-+]{9}")
 _ROW = re.compile(r"(final:|[a-z][\w./-]*+)? *+(\d[\d,]*+ ++[\d.,]*\.\d{3}(?!\d).*)", re.I)
-_CSV_ROW = re.compile(r"((?:[a-z][\w.-]*+,)*+) *+(\d++,\d++\.\d{3},.*)", re.I)
+_CSV_ROW = re.compile(r"((?>(?:[a-z][\w.-]*+,)*)) *+(\d++,\d++\.\d{3},.*)", re.I)
 _SPELLINGS = {
     "tag match": "tag",
     "tag sync match": "tag_sync",
