@@ -52,8 +52,6 @@ def pieces(sizes: Array, curves: list[Array]) -> dict[int, list[Line]]:
 
 def line(sizes: Array, times: Array) -> Line:
     """Fit one line. A single point gives a rate alone."""
-    if len(sizes) == 1:
-        return Line(0, float(sizes[0] / times[0]))
     return _line(sizes, times, 0, len(sizes))[0]
 
 

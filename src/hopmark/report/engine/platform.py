@@ -43,7 +43,8 @@ def platform(
     blocks.append(plain(text))
     for name, machine in machines.items():
         rows_of = table.rows[table.rows["target"] == name].reindex(columns=["variant"])
-        used = [each for each in machine.variants if each in set(rows_of["variant"].dropna())]
+        measured = set(rows_of["variant"].dropna())
+        used = [each for each in machine.variants if each in measured]
         blocks += [plain(_variant(name, machine, each, references)) for each in used]
     if len(machines) == 1:
         rows = [[key, *both] for found in given.values() for key, both in found.items()]
