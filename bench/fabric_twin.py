@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from ruamel.yaml import YAML
@@ -34,9 +35,7 @@ EAGER = {f"OMPI_MCA_btl_tcp_{name}": str(2**21) for name in ("eager_limit", "max
 """No message then waits for a reply that queues behind data, so the directions take no turns."""
 
 
-def predictions(fabric: Fabric, name: str, environment: dict[str, str]) -> Iterator[Figure]:
-    site = YAML(typ="safe").load(fabric.site)
-    site["environment"] |= environment
+def predictions(fabric: Fabric, name: str, site: dict[str, Any]) -> Iterator[Figure]:
     Path(f"config/sites/{name}.yaml").write_text(json.dumps(site))
     for study in ("few", "eight"):
         fabric.run("hopmark", "run", f"--target={name}", f"--study={study}", f"--label={study}")
@@ -46,7 +45,7 @@ def predictions(fabric: Fabric, name: str, environment: dict[str, str]) -> Itera
     found = errors(pd.concat([points, points.assign(benchmark="together")], ignore_index=True))
     for benchmark, row in found.iterrows():
         value = f"median error {row['median']:.0%}, largest {row['max']:.0%}"
-        yield Figure(f"{benchmark}, {name} Open MPI", value, f"{AIM:.0%}", row["median"] <= AIM)
+        yield Figure(f"{benchmark}, {name}", value, f"{AIM:.0%}", row["median"] <= AIM)
 
 
 def run(folder: Path) -> Iterator[Figure]:
@@ -57,5 +56,8 @@ def run(folder: Path) -> Iterator[Figure]:
     for study, sweeps in (("few", TO_FIT), ("eight", TO_PREDICT)):
         (folder / f"config/studies/{study}.yaml").write_text(SAMPLING + sweeps)
     with started("--mbits", str(UNHURRIED_MBITS)) as fabric, contextlib.chdir(folder):
-        yield from predictions(fabric, "eager", EAGER)
-        yield from predictions(fabric, "stock", {})
+        stock = YAML(typ="safe").load(fabric.site)
+        eager = stock | {"environment": stock["environment"] | EAGER}
+        sites = {mpi: fabric.site_with(mpi) for mpi in ("mpich", "intel")}
+        for name, site in (sites | {"openmpi-eager": eager, "openmpi": stock}).items():
+            yield from predictions(fabric, name, site)
