@@ -6,6 +6,7 @@ option(HOPMARK_SIMULATED "Build for SimGrid's SMPI in place of a real MPI" OFF)
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON) # Archives need not wait for the simulator's slow C++.
 # Installed programs find the libraries that they were linked with, as mpicc's would.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")

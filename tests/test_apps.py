@@ -198,6 +198,43 @@ def test_a_shortened_run_takes_the_time_of_a_whole_one_and_phases_add_up(built):
         )
 
 
+def test_half_a_collision_stands_for_all_where_a_sample_does_not(built):
+    built.study("""
+        sweeps:
+          - benchmark: beambeam3d
+            slices: 4
+            numbering: rows-first
+            barriers: around-sums
+            simulate: [sample, half, all]
+            groups: {ranks: 64, per_node: all}
+    """)
+    table = built.measure("xt3")
+    sample, half, whole = (
+        value(table, "time_communication", simulate=how) for how in ("sample", "half", "all")
+    )
+    assert half == approx(whole, rel=0.01)
+    assert abs(half - whole) < abs(sample - whole)
+    sent = [{(m.phase, m.size_bytes): m.count for m in p.profile.messages} for p in profiles(built)]
+    assert sent == [published_table(256, 256, 4, 16, 2)] * 3
+
+
+@pytest.mark.parametrize("paradigm", ["mpi", "coarray"])
+def test_a_search_without_the_sums_finds_the_grid_of_a_whole_one(built, paradigm):
+    built.study(f"""
+        sweeps:
+          - benchmark: pop
+            paradigm: {paradigm}
+            iterations: 20
+            simulate: [sample, all]
+            groups: {{ranks: 24, per_node: all}}
+    """)
+    table = built.measure("x1")
+    assert len({info.profile.grid for info in profiles(built)}) == 1
+    for metric in ("time", "time_barotropic_communication"):
+        whole = value(table, metric, simulate="all")
+        assert value(table, metric, simulate="sample") == approx(whole, rel=0.02)
+
+
 def test_six_of_a_halos_many_small_exchanges_stand_for_all(built):
     built.study("""
         sweeps:

@@ -161,9 +161,14 @@ static void write_sample(const collider *c) {
     hm_write_temporary(name, c->particles, count * sizeof(particle));
 }
 
+/* Whether a simulation runs only the first half of the collision. The bunches part as they met. */
+static bool is_halved(const hm_point *p) {
+    return !hm_has_data(p) && !hm_is(p, "simulate", "all") && hm_is(p, "trace", "untraced");
+}
+
 static void turn(void *app) {
     const collider *c = app;
-    bool shortened = hm_may_shorten(c->point); /* the bunches part as they met */
+    bool shortened = is_halved(c->point);
     double *due = hm_allocate(c->slices * sizeof *due);
     for (size_t step = 1; step < (shortened ? c->slices + 1 : 2 * c->slices); step++) {
         size_t first = step > c->slices ? step - c->slices : 0;
@@ -253,7 +258,9 @@ static void run(const hm_point *p) {
     }
 
     intact = true;
+    hm_expect_messages(is_halved(p) ? (double)(c.strip * sizeof(double)) : 0);
     hm_profile *profile = hm_profile_steps(p, phases, turn, &c);
+    hm_expect_messages(0);
     char grid[48];
     snprintf(grid, sizeof grid, "2x%dx%d", c.extent[c.outer], c.extent[c.inner]);
     hm_report_profile(p, profile, grid);

@@ -124,8 +124,9 @@ static void write_answer(const pop_block *b, const char *path) {
     free(all);
 }
 
-static hm_profile *run_on(const hm_point *p, const int grid[2]) {
+static hm_profile *run_on(const hm_point *p, const int grid[2], bool trial) {
     pop_block b = divide(p, grid);
+    b.trial = trial;
     size_t pair = 2 * b.levels * b.s.plane;
     size_t bytes = (3 * pair + PLANES_2D * b.s.plane) * sizeof(double);
     double *memory = b.has_data ? hm_allocate(bytes) : hm_scratch(bytes);
@@ -137,7 +138,7 @@ static hm_profile *run_on(const hm_point *p, const int grid[2]) {
     pop_open_halo(&b);
     if (b.has_data)
         fill(&b);
-    if (b.one_sided)
+    if (b.one_sided && !trial)
         pg_sum(0); /* a runtime may set itself up on the first */
 
     hm_profile *profile = hm_profile_steps(p, phases, step, &b);
@@ -205,23 +206,27 @@ static void report_halves(const hm_point *p, const hm_profile *profile) {
 /* Long rows vectorise better, so the search doubles them while that gains. It then tries the
  * neighbours of the best grid. */
 static void run(const hm_point *p) {
-    int grids[MOST_GRIDS][2], count = list_grids(p, grids), best_across = 0;
-    bool gaining = true;
+    int grids[MOST_GRIDS][2], all = list_grids(p, grids), chosen = 0;
+    int count = (int)fmin(all, (double)hm_number(p, "grids"));
+    bool gaining = true, trials = count > 1 && hm_may_shorten(p);
     hm_profile *best = NULL;
-    char name[32];
     intact = true;
-    for (int g = 0; g < count && g < hm_number(p, "grids"); g++) {
+    for (int g = 0; g < count; g++) {
         if (best)
-            bring_forward(grids, g, count, gaining ? best_across / 2.0 : best_across);
-        hm_profile *profile = run_on(p, grids[g]);
+            bring_forward(grids, g, all, grids[chosen][0] / (gaining ? 2.0 : 1.0));
+        hm_profile *profile = run_on(p, grids[g], trials);
         bool better = !best || hm_step_s(profile) < hm_step_s(best);
         hm_free_profile(better ? best : profile);
         gaining &= better;
-        if (better) {
-            best = profile, best_across = grids[g][0];
-            snprintf(name, sizeof name, "%dx%d", grids[g][0], grids[g][1]);
-        }
+        if (better)
+            best = profile, chosen = g;
     }
+    if (trials) {
+        hm_free_profile(best);
+        best = run_on(p, grids[chosen], false);
+    }
+    char name[32];
+    snprintf(name, sizeof name, "%dx%d", grids[chosen][0], grids[chosen][1]);
     if (p->rank == 0)
         report_halves(p, best);
     hm_report_profile(p, best, name);

@@ -34,6 +34,7 @@ extern const pop_loops pop_vectorised, pop_unvectorised;
 typedef struct {
     const hm_point *point;
     bool has_data, vectorised, derived_types, many_small, send_first, one_sided;
+    bool trial; /* a simulation that only ranks the grid, and so leaves out the global sums */
     const pop_loops *loops;
     size_t whole[2], first[2], levels; /* the ocean's extents, and where this block starts */
     pop_shape s;

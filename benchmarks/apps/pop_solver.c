@@ -40,7 +40,9 @@ void pop_charge(const pop_block *b, double flops_a_column) {
 static double global_dot(const pop_block *b, const double *x, const double *y) {
     double sum = b->has_data ? b->loops->dot(b->s, x, y) : 1;
     hm_doing(HM_IDLE);
-    if (b->one_sided)
+    if (b->trial)
+        hm_align(b->point->timed);
+    else if (b->one_sided)
         sum = pg_sum(sum);
     else
         MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_SUM, b->point->comm);
@@ -72,6 +74,12 @@ static double iterate(const pop_block *b, double length, double length_before) {
 /* With no data there is nothing to converge, so the point says how many iterations it takes. */
 static void pretend(const pop_block *b) {
     long due = hm_number(b->point, "iterations");
+    if (b->trial) { /* all ranks start each iteration together, so all are alike */
+        hm_weigh((double)due);
+        iterate(b, 1, 1);
+        hm_weigh(1);
+        return;
+    }
     for (long done = 0; hm_repeats(b->point, done, due); done++)
         iterate(b, 1, 1);
 }

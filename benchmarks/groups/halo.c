@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-enum { MAX_DIMENSIONS = 3, MAX_FACES = 2 * MAX_DIMENSIONS, CHECKED_EDGE = 4 };
+enum { MAX_DIMENSIONS = 3, MAX_FACES = 2 * MAX_DIMENSIONS, CHECKED_EDGE = 4, COARSER = 10 };
 
 typedef struct {
     MPI_Comm grid;
@@ -97,7 +97,8 @@ static void prepare(hm_point *p) {
     b->cells = real_data ? hm_allocate(cell_count(b) * sizeof(double)) : NULL;
     for (size_t cell = 0; real_data && cell < cell_count(b); cell++)
         b->cells[cell] = mark(b, rank, cell);
-    hm_expect_copying((double)bytes);
+    /* A random order has the longest routes, and is by far the slowest to simulate. */
+    hm_expect_copying((double)bytes * (hm_is(p, "mapping", "random") ? COARSER : 1));
 }
 
 static void release(hm_point *p) {

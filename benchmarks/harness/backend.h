@@ -63,6 +63,9 @@ void hm_write_temporary(const char *name, const void *data, size_t bytes);
  * iterations need not tell close instants apart. */
 void hm_expect_copying(double bytes);
 
+/* The same, if most of the time goes on messages of at least so many bytes. 0 ends either. */
+void hm_expect_messages(double bytes);
+
 /* Code takes no simulated time by itself, so these charge the machine's time for work that the
  * caller does. On a real machine they do nothing. */
 

@@ -115,6 +115,10 @@ void hm_write_temporary(const char *name, const void *data, size_t bytes) {
     remove(name);
 }
 
+void hm_expect_messages(double bytes) {
+    (void)bytes;
+}
+
 void hm_expect_copying(double bytes) {
     (void)bytes;
 }

@@ -102,6 +102,10 @@ void hm_write_temporary(const char *name, const void *data, size_t bytes) {
     hopmark_write((double)bytes);
 }
 
+void hm_expect_messages(double bytes) {
+    hopmark_expect_messages(bytes);
+}
+
 void hm_expect_copying(double bytes) {
     hopmark_expect_copying(bytes);
 }

@@ -2,7 +2,7 @@ title: BeamBeam3D
 method: >-
   A proxy with the structure and the messages of BeamBeam3D, and not that program. The time is that
   of one turn. A simulation charges assumed arithmetic and, unless traced or asked for all, runs the
-  first half of the collision with one slice a phase, and scales that up.
+  first half of the collision and scales that up. If asked for a sample, it runs one slice a phase.
 program: hopmark-apps
 arguments: {loop: beambeam3d}
 takes: whole group
@@ -20,7 +20,7 @@ parameters:
   barriers: {choices: [none, around-sums], usual: [none]}
   trace: {default: untraced, choices: [untraced, traced], self_describing: true}
   # The rest matter only to a simulation.
-  simulate: {default: sample, choices: [sample, all]}
+  simulate: {default: sample, choices: [sample, half, all]}
   particle_flops: {default: 100, min: 1}  # for each slice that it meets; assumed
 metrics: {
   time: s, time_min: s, time_max: s, time_compute: s, time_communication: s, time_io: s,

@@ -10,5 +10,5 @@ sweeps:
     barriers: around-sums
     groups: {ranks: [32, 64], per_node: all}
     paper:
-      simulate: all
+      simulate: half
       groups: {ranks: [32, 64, 128, 256], per_node: all}

@@ -26,4 +26,6 @@ target_include_directories(hopmark-platform PUBLIC .)
 target_compile_features(hopmark-platform PRIVATE cxx_std_17)
 target_include_directories(hopmark-platform SYSTEM PRIVATE "${SIMGRID_INCLUDE}")
 target_link_libraries(hopmark-platform PRIVATE "${SIMGRID_LIBRARY}")
-install(TARGETS hopmark-platform DESTINATION lib)
+
+add_library(hopmark-no-timers MODULE no_timers.c)
+install(TARGETS hopmark-platform hopmark-no-timers DESTINATION lib)

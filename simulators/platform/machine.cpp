@@ -96,18 +96,27 @@ void hopmark_copy(double count, double stride) {
                   count * each_bytes / zone().setting("node.copy_rate"));
 }
 
-// SimGrid shares out all links again at each instant at which a rank stops or resumes its messages.
-// With thousands of ranks that takes minutes, unless instants that are close count as one.
-void hopmark_expect_copying(double bytes) {
-    constexpr double SHARE_OF_COPYING = 1e-3;
+// SimGrid shares out all links again at each instant at which a message begins, stops or ends. With
+// hundreds of ranks that takes minutes, unless instants that are close count as one.
+static void join_instants(double within_s) {
     constexpr char PRECISION[] = "surf/precision";
-    if (zone().setting("mpi.progress_only_in_calls") == 0)
-        return;
     static const double finest_s = simgrid::config::get_value<double>(PRECISION);
     static double precision_s = finest_s;
-    double copying_s = bytes / zone().setting("node.copy_rate");
-    if (double due_s = std::max(finest_s, SHARE_OF_COPYING * copying_s); due_s != precision_s)
+    if (double due_s = std::max(finest_s, within_s); due_s != precision_s)
         s4u::Engine::set_config(PRECISION, precision_s = due_s);
+}
+
+void hopmark_expect_copying(double bytes) {
+    constexpr double SHARE_OF_COPYING = 1e-3;
+    if (zone().setting("mpi.progress_only_in_calls") != 0)
+        join_instants(SHARE_OF_COPYING * bytes / zone().setting("node.copy_rate"));
+}
+
+// SimGrid would lose a message's overhead if that were shorter.
+void hopmark_expect_messages(double bytes) {
+    constexpr double SHARE_OF_MESSAGE = 5e-3, SHARE_OF_OVERHEAD = 0.25;
+    join_instants(std::min(SHARE_OF_MESSAGE * bytes / zone().setting("node.injection_rate"),
+                           SHARE_OF_OVERHEAD * zone().setting("overhead_s")));
 }
 
 void hopmark_align(void) {

@@ -46,6 +46,9 @@ void hopmark_copy(double count, double stride);
 /* Tells that every timed iteration from now on copies at least so many bytes. */
 void hopmark_expect_copying(double bytes);
 
+/* Tells that most of the time from now on goes on messages of at least so many bytes. */
+void hopmark_expect_messages(double bytes);
+
 /* Lets all ranks go on at the same instant, when the last has come. */
 void hopmark_align(void);
 

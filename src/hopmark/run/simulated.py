@@ -79,6 +79,8 @@ class SimulatedLauncher(Launcher):
         words += [f"--cfg={name}:{value}" for name, value in settings.items()]
         added = {"HOPMARK_PLATFORM": "platform.txt", "HOPMARK_ROUTES": "routes.bin"}
         added |= {"TMPDIR": str(scratch), "PATH": tool_path()}
+        preloaded = (os.environ.get("LD_PRELOAD"), "build/lib/libhopmark-no-timers.so")
+        added["LD_PRELOAD"] = " ".join(filter(None, preloaded))
         return Command([*words, *program], os.environ | added)
 
     def ranks(self, identity: dict[str, Any]) -> list[Rank]:
