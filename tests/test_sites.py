@@ -214,3 +214,22 @@ def test_shell_syntax_in_a_site_or_a_parameter_stays_text(built):
 def test_shell_syntax_where_it_could_act_is_refused(folder, text):
     with pytest.raises(InputError, match=r"site.yaml:1: .*cannot be"):
         folder.plan(site(folder, text), "pingpong")
+
+
+def test_open_mpi_loads_no_drivers_of_fast_nics_only_where_none_can_be_meant(tmp_path, monkeypatch):
+    def left_out(**site):
+        launcher = RealLauncher(Site.model_validate({"launcher": "mpirun", **site}))
+        command = launcher.command([Slot("localhost", 0)], ["program"], tmp_path)
+        return command.environment.get("OMPI_MCA_mtl")
+
+    (nics := tmp_path / "infiniband").mkdir()
+    monkeypatch.setattr("hopmark.run.real._FAST_NICS", [nics])
+    for name in ("OMPI_MCA_pml", "OMPI_MCA_mtl"):
+        monkeypatch.delenv(name, raising=False)
+    assert left_out() == "^psm,psm2,ofi"
+    assert left_out(environment={"OMPI_MCA_mtl": "ofi"}) == "ofi"
+    assert left_out(environment={"OMPI_MCA_pml": "cm"}) is None
+    assert left_out(launcher_options=["--mca", "pml", "cm"]) is None
+    assert left_out(slurm={}) is None
+    (nics / "hfi1_0").mkdir()
+    assert left_out() is None

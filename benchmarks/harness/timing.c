@@ -10,8 +10,9 @@ enum {
     MAX_SAMPLES = 1000000,
     SHORT_WINDOW = 16,
 };
-static const double WARM_UP_SHARE = 0.1; /* of the budget, for the last round of the warm-up */
-static const double LONG_SHARE = 0.2;    /* of the limit, for an iteration to count as long */
+static const double WARM_UP_SHARE = 0.1;    /* of the budget, for the warm-up */
+static const double LONG_SHARE = 0.2;       /* of the limit, for an iteration to count as long */
+static const double LEAST_WARM_UP_S = 1e-3; /* for a single window to do as the warm-up */
 
 static double elapsed(const hm_loop *loop, const hm_point *point, long count) {
     double start = MPI_Wtime();
@@ -22,13 +23,14 @@ static double elapsed(const hm_loop *loop, const hm_point *point, long count) {
 /* Runs rounds of doubling length, all groups in step, and returns an iteration's time. It takes
  * the quickest round that the timer could resolve, so one interruption does not spoil it. */
 static double warm_up(const hm_loop *loop, const hm_point *point, double least_s, double enough_s) {
-    double iteration_s = INFINITY;
+    double iteration_s = INFINITY, spent_s = 0;
     loop->iterate(point, 1); /* makes connections and faults pages in */
     for (long count = 1, more = 1; more; count *= 2) {
         double round_s = elapsed(loop, point, count);
         if (round_s >= least_s)
             iteration_s = fmin(iteration_s, round_s / (double)count);
-        long mine = point->rank == 0 && round_s < fmax(least_s, enough_s);
+        spent_s += round_s;
+        long mine = point->rank == 0 && (round_s < least_s || spent_s < enough_s);
         MPI_Allreduce(&mine, &more, 1, MPI_LONG, MPI_MAX, point->timed);
     }
     MPI_Bcast(&iteration_s, 1, MPI_DOUBLE, 0, point->comm);
@@ -40,15 +42,17 @@ static double slowest(const hm_point *point, double mine_s) {
     return mine_s;
 }
 
-/* Doubles the window from one message, and stops early if an iteration lasts `long_s`. It then
- * returns this group's time for that iteration, and otherwise 0. One slow iteration could be an
- * interruption, so the one before it must have been slow too. */
-static double shorten_window(const hm_loop *loop, hm_point *point, double long_s) {
+/* Doubles the window from one message, and stops early if an iteration lasts `long_s`. It returns
+ * this group's time for that iteration, or for a whole window that lasts `warm_s`, and otherwise 0.
+ * One slow iteration could be an interruption, so the one before it must have been slow too. */
+static double shorten_window(const hm_loop *loop, hm_point *point, double long_s, double warm_s) {
     int whole = point->window;
     point->window = 1;
     double before_s = slowest(point, elapsed(loop, point, 1));
     for (;;) {
         double mine_s = elapsed(loop, point, 1), slowest_s = slowest(point, mine_s);
+        if (whole > 1 && point->window == whole)
+            long_s = fmin(long_s, warm_s);
         if (slowest_s >= long_s && before_s >= long_s / 4) {
             MPI_Bcast(&mine_s, 1, MPI_DOUBLE, 0, point->comm);
             return mine_s;
@@ -154,7 +158,8 @@ hm_result hm_time(const hm_loop *loop, hm_point *point, const hm_options *option
     /* A long iteration needs no more warm-up than it has had by now. */
     double long_s = 0;
     if (options->limit_s > 0)
-        long_s = shorten_window(loop, point, LONG_SHARE * options->limit_s);
+        long_s = shorten_window(loop, point, LONG_SHARE * options->limit_s,
+                                fmax(WARM_UP_SHARE * point->budget_s, LEAST_WARM_UP_S));
     sampling chosen = choose_sampling(loop, point, options, resolution_s, long_s);
 
     if (!loop->collective && long_s == 0)

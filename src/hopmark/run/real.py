@@ -24,6 +24,14 @@ _AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"
 _LOOPBACK = {"OMPI_MCA_btl_tcp_if_include": "lo", "OMPI_MCA_oob_tcp_if_include": "lo"}
 # With that component, Open MPI 4.1's OpenSHMEM crashes as it ends.
 _SHMEM = {"OMPI_MCA_osc": "^rdma"}
+# Loading these can take 0.2 s of each start, even with no NIC for them to drive.
+_NO_FAST_NIC = {"OMPI_MCA_mtl": "^psm,psm2,ofi"}
+_FAST_NICS = ("/sys/class/infiniband", "/sys/class/cxi")
+
+
+def _may_use_fast_nic(site: Site, environment: dict[str, str]) -> bool:
+    chooses = any("pml" in word for word in (*environment, *site.launcher_options))
+    return bool(site.batch) or chooses or any(any(Path(p).glob("*")) for p in _FAST_NICS)
 
 
 class RealLauncher(Launcher):
@@ -42,6 +50,7 @@ class RealLauncher(Launcher):
         # Open MPI refuses a list to include beside a list to exclude.
         chosen = {name.replace("_exclude", "_include") for name in self.environment}
         defaults = _AS_ROOT | ({} if site.batch else _LOOPBACK)
+        defaults |= {} if _may_use_fast_nic(site, self.environment) else _NO_FAST_NIC
         self._defaults = {name: value for name, value in defaults.items() if name not in chosen}
 
     def program(self, build: Path, name: str, scratch: Path) -> list[str]:
