@@ -11,5 +11,4 @@ sweeps:
 
 paper:
   launches: 30
-  budget: 100 ms
   point_limit: 2 s
