@@ -1,4 +1,7 @@
-"""A figure as a Vega-Lite chart."""
+"""A figure as a Vega-Lite chart.
+
+Channels are given as Altair's classes. For a bare string or dict it would hash its whole schema.
+"""
 
 import math
 from collections.abc import Sequence
@@ -101,7 +104,9 @@ def _chart(
     # An area needs two points to have any width.
     single = data.groupby("curve").size().min() == 1
     band = base.mark_rule(strokeWidth=10) if single else base.mark_area()
-    band = band.encode(y=alt.Y("low:Q", scale=y_scale, axis=y_axis), y2="high:Q", color=colour)
+    band = band.encode(
+        y=alt.Y("low:Q", scale=y_scale, axis=y_axis), y2=alt.Y2("high:Q"), color=colour
+    )
     dashes = by_curve(alt.StrokeDash, _DASHES, shown_legend)
     line = base.mark_line(strokeWidth=1.3).encode(y=y, color=colour, strokeDash=dashes)
     dense = len(data) > 60 * len(names)
@@ -113,9 +118,9 @@ def _chart(
 
     def fading(layer: Any, opacity: float) -> Any:
         if for_print or len(names) == 1:
-            return layer.encode(opacity=alt.value(opacity))
-        faded = alt.when(picked).then(alt.value(opacity)).otherwise(alt.value(opacity * 0.1))
-        return layer.encode(opacity=faded)
+            return layer.encode(opacity=alt.OpacityValue(opacity))
+        condition: Any = {"param": picked.name, "value": opacity}
+        return layer.encode(opacity=alt.OpacityValue(opacity * 0.1, condition=condition))
 
     if not for_print:
         fields = [("curve", "Curve")] if len(names) > 1 else []
@@ -148,9 +153,9 @@ def _published_layers(
         if span and not (span[0] <= most and span[1] >= least):
             continue
         row = {"x": first, "to": last, "y": value / factor, "text": text}
-        base = alt.Chart({"values": [row]}).encode(x="x:Q", y="y:Q")
+        base = alt.Chart({"values": [row]}).encode(x=alt.X("x:Q"), y=alt.Y("y:Q"))
         look: dict[str, Any] = {"color": _PUBLISHED_COLOUR, "strokeWidth": 2.5, "opacity": 0.75}
-        bar = base.mark_rule(**look).encode(x2="to:Q")
+        bar = base.mark_rule(**look).encode(x2=alt.X2("to:Q"))
         # Neighbouring texts take turns above and below, and at a bar's two ends.
         at_end = bool(n % 2) if first < last else first == most
         label = base.mark_text(
@@ -159,7 +164,7 @@ def _published_layers(
             dy=9 if n % 2 else -8,
             color=_PUBLISHED_COLOUR,
             fontSize=10,
-        ).encode(text="text:N", x="to:Q" if at_end else "x:Q")
+        ).encode(text=alt.Text("text:N"), x=alt.X("to:Q" if at_end else "x:Q"))
         layers += [bar if first < last else base.mark_point(size=110, **look), label]
     return layers
 
