@@ -28,6 +28,8 @@ site_configuration = {
             ],
         }
     ],
+    # Nothing reads ReFrame's own log, and making its lines would take a third of a short session.
+    "logging": [{"level": "info", "handlers": [], "handlers_perflog": []}],
     # By default ReFrame polls ten times a second at first, and only every 10 s later.
     "general": [
         {"poll_rate_min": 2} if BACKEND == "local" else {"poll_rate_max": 1, "poll_rate_min": 0.2}

@@ -153,6 +153,23 @@ def test_a_sweep_that_two_studies_share_is_in_one_job(folder):
     assert len(pack([folder.plan(study="a"), folder.plan(study="b")], folder.results)) == 1
 
 
+def test_many_short_simulations_of_a_machine_share_a_job(folder):
+    for n in range(1, 11):
+        folder.study(f"sweeps: [{{benchmark: latency, size: {n}}}]", f"s{n}")
+    folder.study("sweeps: [{benchmark: alltoall, size: 1..50, groups: {ranks: 128}}]", "long")
+    few = [folder.plan(study=f"s{n}") for n in range(1, 11)]
+    assert len(pack(few, folder.results)) == 10
+
+    others = [folder.plan(study="long"), folder.plan("x1", "s1"), folder.plan("localhost", "s1")]
+    jobs = {job.id: len(job.plans) for job in pack([*few, *others], folder.results)}
+    assert jobs == {
+        "gemini/default/short-studies": 10,
+        "gemini/default/long": 1,
+        "x1/default/s1": 1,
+        "localhost/default/s1": 1,
+    }
+
+
 @pytest.mark.parametrize(
     ("asked", "runs"),
     [

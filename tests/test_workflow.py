@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -177,6 +178,18 @@ def test_a_dry_run_stores_nothing(folder):
     done = folder.command(*SNAKEMAKE, "--dry-run")
     assert "results/jobs/gemini/default/hops.json" in done.stdout + done.stderr
     assert not folder.results.root.exists()
+
+
+def test_this_machine_is_measured_first_and_then_the_long_simulations(folder):
+    runs = [{"study": "short", "target": "gemini"}, {"study": "long", "target": "gemini"}]
+    runs.append({"study": "short", "target": "localhost"})
+    folder.write("config/config.yaml", json.dumps({"runs": runs}))
+    folder.study("sweeps: [{benchmark: latency, size: 8}]", "short")
+    folder.study("timeout: 20 min\nsweeps: [{benchmark: latency, size: 16}]", "long")
+    done = folder.command(*SNAKEMAKE, "--dry-run")
+    found = re.findall(r"wildcards: job=(\S+)\s+priority: (\d+)", done.stdout + done.stderr)
+    order = [job for job, _ in sorted(found, key=lambda both: -int(both[1]))]
+    assert order == ["localhost/default/short", "gemini/default/long", "gemini/default/short"]
 
 
 @pytest.mark.real

@@ -9,6 +9,7 @@ rule measure:
         f"{RESULTS}/logs/measure/{{job}}.log",
     wildcard_constraints:
         job=flow.job_pattern(for_executor=False),
+    priority: flow.measuring_priority
     localrule: True
     conda:
         conda_environment

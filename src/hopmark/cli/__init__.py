@@ -65,7 +65,6 @@ app.command()(twins.fit)
 app.command()(twins.validate)
 app.command()(applications.predict)
 app.command()(applications.trace)
-app.command(hidden=True)(measuring.step)
 app.add_typer(gate.check_phases, name="check", hidden=True)
 
 

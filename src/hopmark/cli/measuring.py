@@ -123,10 +123,3 @@ def workflow_command(given: dict[str, str], cores: int | None = None) -> list[st
     if given:
         command += ["--config", *(f"{key}={value}" for key, value in given.items())]
     return command
-
-
-def step(name: str, arguments: Annotated[list[str] | None, typer.Argument()] = None) -> None:
-    """Run one step of the workflow. Not public."""
-    from hopmark.workflow.steps import run_step
-
-    raise typer.Exit(run_step(name, arguments or []))

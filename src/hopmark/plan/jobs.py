@@ -1,35 +1,38 @@
 """Packing the parts of plans into jobs."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection
 
 from hopmark.plan.estimate import Estimator
 from hopmark.scheduler import scheduler_of
 from hopmark.spec.site import SCHEDULER_KEYS
 from hopmark.spec.target import Target
 from hopmark.store.jobs import Job
-from hopmark.store.plans import Part, Plan
+from hopmark.store.plans import Part, Plan, RunId
 from hopmark.store.results import Results
 
 _SESSION_S = 60
 _MARGIN = 1.5
 _FEW_NODES = 4
+_SHORT_RANK_POINTS, _FEW_STUDIES = 5000, 10
 
 
-def pack(plans: Iterable[Plan], results: Results, deadline: float | None = None) -> list[Job]:
+def pack(plans: Collection[Plan], results: Results, deadline: float | None = None) -> list[Job]:
     """Return all jobs, finished or not. A job's name does not depend on what is left to do.
 
     A cluster gets few jobs, since allocations are dear, and any other target a job for each study.
     A part that two sweeps share is measured once.
     """
+    sharing = _sharing(plans)
     groups: dict[tuple[str, str], list[tuple[Plan, Part]]] = defaultdict(list)
     covered: dict[tuple[str, str], int] = {}
     every = [(plan, part) for plan in plans for part in plan.parts if part.points]
     for plan, part in sorted(every, key=lambda both: not both[1].essential):
         if part.launches > covered.get((plan.target.name, part.key), 0):
             covered[plan.target.name, part.key] = part.launches
-            groups[plan.target.name, _job_name(plan, part)].append((plan, part))
+            name = "short-studies" if plan.id in sharing else _job_name(plan, part)
+            groups[plan.target.name, name].append((plan, part))
     jobs = []
     for (_, name), members in groups.items():
         studies = {plan.study: plan for plan, _ in members}.values()
@@ -39,6 +42,21 @@ def pack(plans: Iterable[Plan], results: Results, deadline: float | None = None)
         ]
         jobs.append(make_job(name, narrowed, results, deadline))
     return jobs
+
+
+def rank_points(plan: Plan) -> int:
+    """Return a rough measure of the time to simulate a plan."""
+    return sum(p.launches * len(p.points) * p.nodes * p.ranks_per_node for p in plan.parts)
+
+
+def _sharing(plans: Collection[Plan]) -> set[RunId]:
+    """Return the simulations that share a job for each machine, since they take less than a start.
+
+    A few keep their own jobs, so that a file as the goal measures nothing else.
+    """
+    short = [p.id for p in plans if p.target.simulated and rank_points(p) <= _SHORT_RANK_POINTS]
+    on_target = Counter(run.target for run in short)
+    return {run for run in short if on_target[run.target] > 1 and len(short) > _FEW_STUDIES}
 
 
 def _job_name(plan: Plan, part: Part) -> str:

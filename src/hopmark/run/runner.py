@@ -17,13 +17,11 @@ from hopmark.core.errors import shown
 from hopmark.core.units import counted, format_duration
 from hopmark.plan.resources import allocation_of
 from hopmark.run.coordination import check_owners, exclusive_cores
-from hopmark.run.external import ExternalLaunch
 from hopmark.run.harness import HarnessLaunch
 from hopmark.run.launch import Launch, LaunchContext
 from hopmark.run.launcher import Launcher
 from hopmark.run.locality import Core
 from hopmark.run.real import RealLauncher
-from hopmark.run.scan_probes import scan_launch
 from hopmark.run.simulated import SimulatedLauncher
 from hopmark.run.stack import LabelStacks
 from hopmark.scheduler import scheduler_of
@@ -48,6 +46,19 @@ _log = logging.getLogger(__name__)
 
 class JobEndingError(Exception):
     """The scheduler cut the launch short, which is no failure of its points."""
+
+
+def _launch_of(part: Part, context: LaunchContext) -> Launch:
+    """Import only the kind that is needed, since a short job takes less time than all imports."""
+    if part.is_scan:
+        from hopmark.run.scan_probes import scan_launch
+
+        return scan_launch(part, context)
+    if part.command:
+        from hopmark.run.external import ExternalLaunch
+
+        return ExternalLaunch(part, context)
+    return HarnessLaunch(part, context)
 
 
 class Runner:
@@ -166,9 +177,7 @@ class Runner:
             self._cores,
         )
         context.launcher.begin(job.label, part.benchmark.name, number)
-        launch = (
-            scan_launch if part.is_scan else ExternalLaunch if part.command else HarnessLaunch
-        )(part, context)
+        launch = _launch_of(part, context)
         started = datetime.now(UTC)
         if hopeless := [i for i in order if self._hangs[part.key, i] >= _HANGS_TOLERATED]:
             launch.give_up(

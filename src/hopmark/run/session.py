@@ -68,7 +68,7 @@ def _reframe(prefix: Path, order: dict[str, Any]) -> Iterator[str]:
     adopt_runners()
     # A site's own ReFrame settings would submit a job from within this one.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("RFM_")}
-    environment |= {"HOPMARK_JOB": json.dumps(order), "TMPDIR": str(prefix)}  # for ReFrame's log
+    environment |= {"HOPMARK_JOB": json.dumps(order), "TMPDIR": str(prefix)}
     command = [sys.executable, "-P", "-c", _REFRAME, "--nocolor", "--run", "--prefix=."]
     command += ["-C", str(BUNDLED / "reframe/settings.py"), "-c", str(BUNDLED / "reframe/job.py")]
     with (

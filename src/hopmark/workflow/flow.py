@@ -10,7 +10,7 @@ from hopmark.build.builder import build_description, is_built
 from hopmark.core.errors import shown
 from hopmark.core.files import digest, require_room
 from hopmark.core.workspace import Workspace
-from hopmark.plan.jobs import pack
+from hopmark.plan.jobs import pack, rank_points
 from hopmark.plan.planner import make_plans
 from hopmark.plan.resources import usable_cpus
 from hopmark.report import catalogue
@@ -27,6 +27,7 @@ from hopmark.workflow.work import WorkFolder
 _NAMES = ("label", "study", "target", "results", "nodes", "deadline")
 _PDF = "report.pdf"
 _NOTHING = "(?!)"
+_FIRST = 100
 
 
 class Flow:
@@ -104,9 +105,18 @@ class Flow:
 
     def measuring_threads(self, wildcards: Any) -> int:
         """Return all cores for a real measurement here, so that nothing runs beside it."""
+        return int(self.workflow.cores) if _is_measured_here(self.jobs[wildcards.job]) else 1
+
+    def measuring_priority(self, wildcards: Any) -> int:
+        """Put first the jobs that would leave cores idle if they came last.
+
+        Those are the ones that need all cores, and then the simulations that expect to be long.
+        """
         job = self.jobs[wildcards.job]
-        here = job.pending and not (job.target.simulated or submitter_of(job))
-        return int(self.workflow.cores) if here else 1
+        if not job.target.simulated:
+            return _FIRST if _is_measured_here(job) else 0
+        minutes = max((part.timeout_s for part in job.parts), default=0) / 60
+        return min(round(minutes) + sum(map(rank_points, job.plans)).bit_length(), _FIRST - 1)
 
     def job_digest(self, wildcards: Any) -> str:
         job = self.jobs.get(wildcards.job)
@@ -175,6 +185,10 @@ class Flow:
         configure(self.workflow)
         if not current:
             self.workflow.dag.forcefiles.add(shown(path))
+
+
+def _is_measured_here(job: Job) -> bool:
+    return bool(job.pending) and not (job.target.simulated or submitter_of(job))
 
 
 def configure(workflow: Any) -> None:

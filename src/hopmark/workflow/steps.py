@@ -1,4 +1,4 @@
-"""What the rules and the ReFrame checks run: `hopmark step NAME ARGUMENT...`. Not public.
+"""What the rules and the ReFrame checks run: `python -m hopmark step NAME ARGUMENT...`. Not public.
 
 Each step imports only what it needs, because pandas alone takes most of a second.
 """
@@ -11,9 +11,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from hopmark.core.console import is_verbose, log_to
+from hopmark.core.console import complain, is_verbose, log_to, start_logging
 from hopmark.core.errors import FAILED
 from hopmark.core.files import replace_file
+from hopmark.core.garbage import collect_rarely
 from hopmark.core.workspace import Workspace
 from hopmark.store.jobs import Job
 from hopmark.store.plans import RunId
@@ -72,7 +73,16 @@ _STEPS: dict[str, Callable[..., None]] = {
 }
 
 
-def run_step(name: str, arguments: list[str]) -> int:
+def main() -> None:
+    collect_rarely()
+    start_logging()
+    try:
+        sys.exit(_run_step(*sys.argv[2:]))
+    except OSError as error:  # It could not even be noted, as on a full disk.
+        sys.exit(complain(error))
+
+
+def _run_step(name: str, *arguments: str) -> int:
     """Run a step and return its exit status. A foreseen error is noted for the end of the run."""
     work = WorkFolder.of_this_run()
     log_to(work.progress, logging.DEBUG if is_verbose() else logging.INFO, "%(message)s")
