@@ -198,11 +198,10 @@ def test_a_shortened_run_takes_the_time_of_a_whole_one_and_phases_add_up(built):
         )
 
 
-def test_half_a_collision_stands_for_all_where_a_sample_does_not(built):
+def test_half_of_the_bundled_collision_stands_for_all_where_a_sample_does_not(built):
     built.study("""
         sweeps:
           - benchmark: beambeam3d
-            slices: 4
             numbering: rows-first
             barriers: around-sums
             simulate: [sample, half, all]
@@ -215,7 +214,7 @@ def test_half_a_collision_stands_for_all_where_a_sample_does_not(built):
     assert half == approx(whole, rel=0.01)
     assert abs(half - whole) < abs(sample - whole)
     sent = [{(m.phase, m.size_bytes): m.count for m in p.profile.messages} for p in profiles(built)]
-    assert sent == [published_table(256, 256, 4, 16, 2)] * 3
+    assert sent == [published_table(256, 256, 8, 16, 2)] * 3
 
 
 @pytest.mark.parametrize("paradigm", ["mpi", "coarray"])

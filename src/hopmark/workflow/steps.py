@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hopmark.core.console import complain, is_verbose, log_to, start_logging
-from hopmark.core.errors import FAILED
+from hopmark.core.errors import FAILED, HopmarkError
 from hopmark.core.files import replace_file
 from hopmark.core.garbage import collect_rarely
 from hopmark.core.workspace import Workspace
@@ -78,7 +78,7 @@ def main() -> None:
     start_logging()
     try:
         sys.exit(_run_step(*sys.argv[2:]))
-    except OSError as error:  # It could not even be noted, as on a full disk.
+    except (HopmarkError, OSError) as error:  # It could not even be noted, as on a full disk.
         sys.exit(complain(error))
 
 
