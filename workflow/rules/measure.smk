@@ -11,15 +11,13 @@ rule measure:
         job=flow.job_pattern(for_executor=False),
     priority: flow.measuring_priority
     localrule: True
-    conda:
-        conda_environment
     threads: flow.measuring_threads
     resources:
         slurm_jobs=flow.queue_slots,
     params:
         points=flow.job_digest,
-    shell:
-        f"{STEP} measure {{wildcards.job:q}} 2> {{log:q}}"
+    run:
+        hooks.run_step("measure", wildcards.job, log[0])
 
 
 # The same, for a job that the Slurm executor can submit. Without an executor, ReFrame does.

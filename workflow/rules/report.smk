@@ -10,9 +10,7 @@ rule report:
     wildcard_constraints:
         name=flow.report_pattern(),
     localrule: True
-    conda:
-        conda_environment
     params:
         recipe=flow.report_digest,
-    shell:
-        f"{STEP} report {{wildcards.name:q}} 2> {{log:q}}"
+    run:
+        hooks.run_step("report", wildcards.name, log[0])

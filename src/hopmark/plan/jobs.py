@@ -12,6 +12,7 @@ from hopmark.store.jobs import Job
 from hopmark.store.plans import Part, Plan, RunId
 from hopmark.store.results import Results
 
+SHORT_STUDIES = "short-studies"
 _SESSION_S = 60
 _MARGIN = 1.5
 _FEW_NODES = 4
@@ -31,7 +32,7 @@ def pack(plans: Collection[Plan], results: Results, deadline: float | None = Non
     for plan, part in sorted(every, key=lambda both: not both[1].essential):
         if part.launches > covered.get((plan.target.name, part.key), 0):
             covered[plan.target.name, part.key] = part.launches
-            name = "short-studies" if plan.id in sharing else _job_name(plan, part)
+            name = SHORT_STUDIES if plan.id in sharing else _job_name(plan, part)
             groups[plan.target.name, name].append((plan, part))
     jobs = []
     for (_, name), members in groups.items():

@@ -26,6 +26,8 @@ _LOOPBACK = {"OMPI_MCA_btl_tcp_if_include": "lo", "OMPI_MCA_oob_tcp_if_include":
 _SHMEM = {"OMPI_MCA_osc": "^rdma"}
 # Loading these can take 0.2 s of each start, even with no NIC for them to drive.
 _NO_FAST_NIC = {"OMPI_MCA_mtl": "^psm,psm2,ofi"}
+# Nor does it then matter where a device is. In a virtual machine, finding out takes 60 ms.
+_NO_DEVICES = {"HWLOC_COMPONENTS": "-pci,-linuxio"}
 _FAST_NICS = ("/sys/class/infiniband", "/sys/class/cxi")
 
 
@@ -50,7 +52,9 @@ class RealLauncher(Launcher):
         # Open MPI refuses a list to include beside a list to exclude.
         chosen = {name.replace("_exclude", "_include") for name in self.environment}
         defaults = _AS_ROOT | ({} if site.batch else _LOOPBACK)
-        defaults |= {} if _may_use_fast_nic(site, self.environment) else _NO_FAST_NIC
+        if not _may_use_fast_nic(site, self.environment):
+            may_bind_by_device = site.wrapper or site.nics or site.launcher_options
+            defaults |= _NO_FAST_NIC | ({} if may_bind_by_device else _NO_DEVICES)
         self._defaults = {name: value for name, value in defaults.items() if name not in chosen}
 
     def program(self, build: Path, name: str, scratch: Path) -> list[str]:

@@ -1,6 +1,8 @@
 """A target is a site or a simulated machine."""
 
+import json
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from hopmark.core.errors import InputError
@@ -33,8 +35,9 @@ class Target:
 
     @classmethod
     def thaw(cls, info: TargetInfo) -> "Target":
-        model = Machine if info.simulated else Site
-        return cls(info.name, model.model_validate(info.definition))
+        if info.simulated:
+            return cls(info.name, _machine(json.dumps(info.definition)))
+        return cls(info.name, Site.model_validate(info.definition))
 
     def variant(self, name: str | None) -> Site | Machine:
         return self.definition.variant(name)
@@ -48,6 +51,12 @@ class Target:
             deterministic=is_deterministic(self.definition),
             definition=self.definition.model_dump(mode="json", by_alias=True, exclude_unset=True),
         )
+
+
+@lru_cache(maxsize=1)
+def _machine(definition: str) -> Machine:
+    """Keep the last machine, so that a job's sweeps share its links and routes."""
+    return Machine.model_validate(json.loads(definition))
 
 
 def is_deterministic(definition: Site | Machine) -> bool:

@@ -10,7 +10,7 @@ from hopmark.build.builder import build_description, is_built
 from hopmark.core.errors import shown
 from hopmark.core.files import digest, require_room
 from hopmark.core.workspace import Workspace
-from hopmark.plan.jobs import pack, rank_points
+from hopmark.plan.jobs import SHORT_STUDIES, pack, rank_points
 from hopmark.plan.planner import make_plans
 from hopmark.plan.resources import usable_cpus
 from hopmark.report import catalogue
@@ -115,7 +115,8 @@ class Flow:
         job = self.jobs[wildcards.job]
         if not job.target.simulated:
             return _FIRST if _is_measured_here(job) else 0
-        minutes = max((part.timeout_s for part in job.parts), default=0) / 60
+        timeouts = [] if job.name == SHORT_STUDIES else [part.timeout_s for part in job.parts]
+        minutes = max(timeouts, default=0) / 60
         return min(round(minutes) + sum(map(rank_points, job.plans)).bit_length(), _FIRST - 1)
 
     def job_digest(self, wildcards: Any) -> str:

@@ -31,6 +31,7 @@ from hopmark.workflow.measuring import (
 )
 from hopmark.workflow.queue import showing_reasons
 from hopmark.workflow.verdict import announce
+from hopmark.workflow.workers import Workers
 
 
 @contextmanager
@@ -53,6 +54,7 @@ class Hooks:
         collect_rarely()
         self._started, self._relay, self._claim = datetime.now(UTC), ExitStack(), ExitStack()
         self._one_table = threading.Lock()
+        self._workers = Workers()
         with _exiting_on_errors():
             self.flow = Flow(workflow)
 
@@ -98,6 +100,10 @@ class Hooks:
             if watched:
                 self._relay.enter_context(showing_reasons(watched, flow.workflow, work))
 
+    def run_step(self, step: str, argument: str, log: str) -> None:
+        if self._workers.run(step, argument, log):
+            raise WorkflowError(f"the step '{step} {argument}' failed; see {log}")
+
     def write_table(self, *run: str) -> None:
         """Store the table of a run, or of all. A process of its own would take longer to start."""
         work = self.flow.work
@@ -119,6 +125,7 @@ class Hooks:
         """Give the verdict and the exit status, whether or not a rule has `failed`."""
         flow, work = self.flow, self.flow.work
         with _exiting_on_errors():
+            self._workers.close()
             followed = False
             for wildcards in self._goals("submit"):
                 with work.noting_problems():

@@ -9,6 +9,7 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from hopmark.core.console import complain, is_verbose, log_to, start_logging
@@ -20,6 +21,7 @@ from hopmark.store.jobs import Job
 from hopmark.store.plans import RunId
 from hopmark.workflow import measuring
 from hopmark.workflow.work import WorkFolder
+from hopmark.workflow.workers import serve
 
 
 def _build(work: WorkFolder, key: str) -> None:
@@ -76,17 +78,21 @@ _STEPS: dict[str, Callable[..., None]] = {
 def main() -> None:
     collect_rarely()
     start_logging()
+    name, *arguments = sys.argv[2:]
     try:
-        sys.exit(_run_step(*sys.argv[2:]))
+        work = WorkFolder.of_this_run()
+        log_to(work.progress, logging.DEBUG if is_verbose() else logging.INFO, "%(message)s")
+        log_to(sys.stderr, logging.DEBUG)  # into the rule's log
+        if name == "serve":
+            serve(int(arguments[0]), partial(_run_step, work))
+        else:
+            sys.exit(_run_step(work, name, *arguments))
     except (HopmarkError, OSError) as error:  # It could not even be noted, as on a full disk.
         sys.exit(complain(error))
 
 
-def _run_step(name: str, *arguments: str) -> int:
+def _run_step(work: WorkFolder, name: str, *arguments: str) -> int:
     """Run a step and return its exit status. A foreseen error is noted for the end of the run."""
-    work = WorkFolder.of_this_run()
-    log_to(work.progress, logging.DEBUG if is_verbose() else logging.INFO, "%(message)s")
-    log_to(sys.stderr, logging.DEBUG)  # into the rule's log
     with work.noting_problems():
         _STEPS[name](work, *arguments)
         return 0

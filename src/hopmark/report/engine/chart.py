@@ -1,6 +1,7 @@
 """A figure as a Vega-Lite chart.
 
 Channels are given as Altair's classes. For a bare string or dict it would hash its whole schema.
+Their axes, scales and legends are dicts, which it copies far more quickly than its own classes.
 """
 
 import math
@@ -79,22 +80,22 @@ def _chart(
     data = _data(figure, points, factor, unit, logarithmic)
     names = list(dict.fromkeys(data["curve"]))
 
-    def by_curve(channel: Any, styles: list[Any], legend: alt.Legend | None) -> Any:
+    def by_curve(channel: Any, styles: list[Any], legend: Spec | None) -> Any:
         cycled = [styles[index % len(styles)] for index in range(len(names))]
-        return channel("curve:N", scale=alt.Scale(domain=names, range=cycled), legend=legend)
+        return channel("curve:N", scale={"domain": names, "range": cycled}, legend=legend)
 
     longest = max(map(len, names))
     columns = max(1, min(4, (60 if for_print else 100) // (longest + 5)))
-    legend = alt.Legend(title=None, orient="bottom", columns=columns, labelLimit=320)
+    legend = {"title": None, "orient": "bottom", "columns": columns, "labelLimit": 320}
     shown_legend = legend if len(names) > 1 else None
     title = figure.y_title or _Y_TITLES.get(unit, figure.y[0])
     title = f"{title} ({unit_name})" if unit_name else title
     y_scale = (
-        alt.Scale(type="log", nice=False, padding=8)
+        {"type": "log", "nice": False, "padding": 8}
         if logarithmic
-        else alt.Scale(zero=figure.y_from_zero)
+        else {"zero": figure.y_from_zero}
     )
-    y_axis = alt.Axis(title=title, format=",~r", tickCount=5, labelOverlap=False)
+    y_axis = {"title": title, "format": ",~r", "tickCount": 5, "labelOverlap": False}
     if logarithmic:
         y_axis["values"] = log_ticks(data["y"].min(), data["y"].max())
 
@@ -137,8 +138,8 @@ def _chart(
         layers.insert(0, rule.transform_aggregate(n="count()", groupby=["x"]))
     layers += _published_layers(published, data["x"], factor)
     width, height = (COLUMN_WIDTH, 185) if for_print else ("container", 300)
-    chart = alt.layer(*layers, data=alt.NamedData("points"))
-    return with_data(chart.properties(width=width, height=height), data)
+    chart = alt.layer(*layers, data=alt.NamedData("points"), width=width, height=height)
+    return with_data(chart, data)
 
 
 def _published_layers(
@@ -206,24 +207,30 @@ def _x(column: str, values: "pd.Series[Any]") -> alt.X:
     title = _x_title(column)
     if not pd.api.types.is_numeric_dtype(values):
         angle = -30 if len("".join(set(values))) > 40 else 0
-        axis = alt.Axis(title=title, labelAngle=angle, labelOverlap=True)
-        return alt.X("x:N", scale=alt.Scale(domain=list(dict.fromkeys(values))), axis=axis)
+        axis = {"title": title, "labelAngle": angle, "labelOverlap": True}
+        return alt.X("x:N", scale={"domain": list(dict.fromkeys(values))}, axis=axis)
     least, most = float(values.min()), float(values.max())
     if column != "size_bytes" and (least <= 0 or most < 16 * least):
         whole = sorted(set(values))
-        axis = alt.Axis(title=title, format="d", tickMinStep=1)
+        axis = {"title": title, "format": "d", "tickMinStep": 1}
         if len(whole) <= 2 * _MAX_TICKS:
             axis["values"] = whole
-        return alt.X("x:Q", scale=alt.Scale(zero=False, nice=False, padding=8), axis=axis)
+        return alt.X("x:Q", scale={"zero": False, "nice": False, "padding": 8}, axis=axis)
 
     first, last = math.floor(math.log2(least)), math.ceil(math.log2(most))
     step = next(s for s in (1, 2, 4, 5, 10) if (last - first) / s < _MAX_TICKS)
     ticks = [2.0**power for power in range(max(first, 0), last + 1) if power % step == 0]
-    axis = alt.Axis(title=title, values=ticks or [least], format="d", labelOverlap=True)
+    axis = {"title": title, "values": ticks or [least], "format": "d", "labelOverlap": True}
     if column == "size_bytes":
         axis["labelExpr"] = _BINARY_LABEL
         axis["values"] = [least, *ticks[1:]] if least < 1 else ticks
-    scale = alt.Scale(type="log", base=2, domain=[2.0**first, 2.0**last], nice=False, padding=8)
+    scale = {
+        "type": "log",
+        "base": 2,
+        "domain": [2.0**first, 2.0**last],
+        "nice": False,
+        "padding": 8,
+    }
     return alt.X("x:Q", scale=scale, axis=axis)
 
 

@@ -139,17 +139,21 @@ def _draw(
     used = {name: colour for name, colour in legend.items() if name in set(data["doing"])}
     colour = alt.Color(
         "doing:N",
-        scale=alt.Scale(domain=list(used), range=list(used.values())),
-        legend=alt.Legend(
-            title=None, orient="bottom", columns=3, symbolType="square", symbolSize=150
-        ),
+        scale={"domain": list(used), "range": list(used.values())},
+        legend={
+            "title": None,
+            "orient": "bottom",
+            "columns": 3,
+            "symbolType": "square",
+            "symbolSize": 150,
+        },
     )
     charts = []
     for panel in panels:
         last = panel is panels[-1]
         x_title = f"Time ({unit})" if last else None
-        axis = alt.Axis(title=x_title, labels=last, tickCount=6, grid=False)
-        x = alt.X("x:Q", scale=alt.Scale(domain=[0, until], nice=False), axis=axis)
+        axis = {"title": x_title, "labels": last, "tickCount": 6, "grid": False}
+        x = alt.X("x:Q", scale={"domain": [0, until], "nice": False}, axis=axis)
         this_panel = alt.FieldEqualPredicate(field="panel", equal=panel.title)
         base = alt.Chart().transform_filter(this_panel)
         if "rank" in data:
@@ -168,7 +172,7 @@ def _draw(
 
 
 def _areas(base: alt.Chart, x: alt.X, colour: alt.Color, names: list[str], factor: float) -> Any:
-    axis = alt.Axis(title="Ranks", format="%", values=[0, 0.5, 1], grid=False)
+    axis = {"title": "Ranks", "format": "%", "values": [0, 0.5, 1], "grid": False}
     return (
         base.transform_calculate(
             x=f"datum.from_s / {factor}", order=f"indexof({names}, datum.doing)"
@@ -176,10 +180,10 @@ def _areas(base: alt.Chart, x: alt.X, colour: alt.Color, names: list[str], facto
         .mark_area(interpolate="step-after", opacity=1)
         .encode(
             x=x,
-            y=alt.Y("share:Q", scale=alt.Scale(domain=[0, 1]), axis=axis),
+            y=alt.Y("share:Q", scale={"domain": [0, 1]}, axis=axis),
             color=colour,
-            order="order:Q",
-            tooltip=["doing:N", alt.Tooltip("share:Q", format=".0%")],
+            order=alt.Order("order:Q"),
+            tooltip=[alt.Tooltip("doing:N"), alt.Tooltip("share:Q", format=".0%")],
         )
     )
 
@@ -195,13 +199,16 @@ def _gantt(
 ) -> Any:
     ranks = len(panel.shares)
     ticks = sorted({0, ranks // 2, ranks - 1})
-    scale = alt.Scale(domain=[-0.5, ranks - 0.5], nice=False, zero=False)
-    y = alt.Y("y:Q", scale=scale, axis=alt.Axis(title="Rank", values=ticks, format="d", grid=False))
+    scale = {"domain": [-0.5, ranks - 0.5], "nice": False, "zero": False}
+    y = alt.Y(
+        "y:Q", scale=scale, axis={"title": "Rank", "values": ticks, "format": "d", "grid": False}
+    )
     corners = {"x": 0, "x2": until, "y": -0.5, "y2": ranks - 0.5, "url": _bitmap(panel, colours)}
     picture = alt.Chart(alt.InlineData([corners])).mark_image(
         aspect=False, smooth=False, aria=False
     )
-    picture = picture.encode(x=x, x2="x2:Q", y=y, y2="y2:Q", url="url:N")
+    box: dict[str, Any] = {"x": x, "x2": alt.X2("x2:Q"), "y": y, "y2": alt.Y2("y2:Q")}
+    picture = picture.encode(**box, url=alt.Url("url:N"))
     # Invisible bars give the legend, and on screen each rank's totals.
     if for_print:
         bars = base.transform_aggregate(rank="min(rank)", groupby=["doing"])
@@ -213,10 +220,9 @@ def _gantt(
     bars = bars.transform_calculate(
         x="0", x2=str(until), y="datum.rank - 0.5", y2="datum.rank + 0.5"
     )
-    bars = bars.mark_rect(opacity=0, aria=False).encode(
-        x=x, x2="x2:Q", y=y, y2="y2:Q", color=colour
-    )
-    return picture + (bars if for_print else bars.encode(tooltip=["rank:Q", "totals:N"]))
+    bars = bars.mark_rect(opacity=0, aria=False).encode(**box, color=colour)
+    totals = [alt.Tooltip("rank:Q"), alt.Tooltip("totals:N")]
+    return picture + (bars if for_print else bars.encode(tooltip=totals))
 
 
 def _bitmap(panel: _Panel, colours: list[str]) -> str:
