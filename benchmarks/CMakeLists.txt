@@ -6,6 +6,7 @@ option(HOPMARK_SIMULATED "Build for SimGrid's SMPI in place of a real MPI" OFF)
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set_property(GLOBAL PROPERTY RULE_MESSAGES OFF) # Each message would start CMake again.
 set(CMAKE_OPTIMIZE_DEPENDENCIES ON) # Archives need not wait for the simulator's slow C++.
 # Installed programs find the libraries that they were linked with, as mpicc's would.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
@@ -34,7 +35,8 @@ if(HOPMARK_SIMULATED)
   foreach(call MPI_Barrier MPI_Allreduce MPI_Alltoall MPI_Allgather)
     list(APPEND WRAP_CALLS -Wl,--wrap=${call},--undefined=__wrap_${call})
   endforeach()
-  target_link_options(harness PUBLIC ${WRAP_CALLS})
+  # Each rank loads a copy of the program, and would look up the program's own symbols afresh.
+  target_link_options(harness PUBLIC ${WRAP_CALLS} -Wl,-Bsymbolic)
 else()
   find_package(MPI REQUIRED COMPONENTS C)
   target_link_libraries(harness PUBLIC MPI::MPI_C ${CMAKE_DL_LIBS})

@@ -40,8 +40,8 @@ static void start(const hm_point *p, MPI_Request *request) {
 
 static bool arrived(const hm_point *p) {
     for (int sender = 0; sender < p->ranks; sender++)
-        if (!holds(p->receive + offsets_of(p)[sender], (size_t)counts_of(p)[sender], sender,
-                   (size_t)offsets_of(p)[p->rank]))
+        if (!hm_holds(p->receive + offsets_of(p)[sender], (size_t)counts_of(p)[sender], sender,
+                      (size_t)offsets_of(p)[p->rank]))
             return false;
     return true;
 }

@@ -11,19 +11,11 @@ extern const hm_loop allgather, allreduce, alltoall, alltoallv, bcast, gather, r
         &scatter
 extern const hm_loop congestion, halo, overlap, quanta;
 
-/* True if a message is what a sender has from an offset of its `send` buffer on. */
-static inline bool holds(const char *message, size_t bytes, int sender, size_t offset) {
-    for (size_t i = 0; i < bytes; i++)
-        if (message[i] != hm_expected(sender, offset + i))
-            return false;
-    return true;
-}
-
 /* True if each rank's message is in its place, and came from that offset of its `send` buffer. */
 static inline bool received_from_all(const hm_point *p, size_t offset) {
     size_t size = (size_t)p->size_bytes;
     for (int sender = 0; sender < p->ranks; sender++)
-        if (!holds(p->receive + (size_t)sender * size, size, sender, offset))
+        if (!hm_holds(p->receive + (size_t)sender * size, size, sender, offset))
             return false;
     return true;
 }

@@ -13,7 +13,7 @@ static void start(const hm_point *p, MPI_Request *request) {
 }
 
 static bool arrived(const hm_point *p) {
-    return holds(p->receive, (size_t)p->size_bytes, 0, (size_t)p->rank * (size_t)p->size_bytes);
+    return hm_holds(p->receive, (size_t)p->size_bytes, 0, (size_t)p->rank * (size_t)p->size_bytes);
 }
 
 const hm_loop scatter = {

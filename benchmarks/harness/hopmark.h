@@ -5,6 +5,7 @@
 #include <mpi.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 enum { HM_MAX_PARAMETERS = 24 };
 
@@ -76,8 +77,21 @@ bool hm_asks(const hm_point *point, const char *key, const char *value);
 
 void hm_report(const hm_point *point, const char *metric, double value);
 
-/* The byte at an offset in a rank's `send` buffer, during a check. */
-char hm_expected(int sender, size_t offset);
+/* The byte at an offset in a rank's `send` buffer, during a check. It is never zero, which is
+ * what an untouched buffer holds. */
+static inline char hm_expected(int sender, size_t offset) {
+    uint32_t mixed = ((uint32_t)offset + 0x9e3779b9u * (uint32_t)(sender + 1)) * 2654435761u;
+    return (char)(mixed >> 24 | 1);
+}
+
+/* True if a message is what a sender has from an offset of its `send` buffer on. The loop has no
+ * early exit, so that it can be vectorised. */
+static inline bool hm_holds(const char *message, size_t bytes, int sender, size_t offset) {
+    int differs = 0;
+    for (size_t i = 0; i < bytes; i++)
+        differs |= message[i] ^ hm_expected(sender, offset + i);
+    return !differs;
+}
 
 /* True if each message of the window in `receive` is the one that rank `sender` had to send. */
 bool hm_received_from(const hm_point *point, int sender);

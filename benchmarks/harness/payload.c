@@ -46,17 +46,8 @@ void hm_evict_buffers(const hm_loop *loop, const hm_point *point) {
     hm_evict(point->receive, buffer_bytes(loop, point));
 }
 
-/* Never zero, which is what an untouched buffer holds. */
-char hm_expected(int sender, size_t offset) {
-    uint32_t mixed = ((uint32_t)offset + 0x9e3779b9u * (uint32_t)(sender + 1)) * 2654435761u;
-    return (char)(mixed >> 24 | 1);
-}
-
 bool hm_received_from(const hm_point *point, int sender) {
-    for (size_t i = 0; i < point->stride_bytes * (size_t)point->window; i++)
-        if (point->receive[i] != hm_expected(sender, i))
-            return false;
-    return true;
+    return hm_holds(point->receive, point->stride_bytes * (size_t)point->window, sender, 0);
 }
 
 static void iterate_on_gpu(const hm_loop *loop, const hm_point *on_host, size_t bytes) {
@@ -69,6 +60,13 @@ static void iterate_on_gpu(const hm_loop *loop, const hm_point *on_host, size_t 
     hm_detach_buffers(&point);
 }
 
+static char *filled(size_t bytes, int sender) {
+    char *message = hm_allocate(bytes);
+    for (size_t i = 0; i < bytes; i++)
+        message[i] = hm_expected(sender, i);
+    return message;
+}
+
 /* One more iteration, untimed, with real memory of its own for every message. */
 bool hm_check(const hm_loop *loop, hm_point point) {
     point.checking = true;
@@ -78,10 +76,8 @@ bool hm_check(const hm_loop *loop, hm_point point) {
         point.size_bytes = PAGE_BYTES;
     point.stride_bytes = (size_t)point.size_bytes;
     size_t bytes = buffer_bytes(loop, &point) * (size_t)point.window;
-    point.send = hm_allocate(bytes);
+    point.send = filled(bytes, point.rank);
     point.receive = hm_allocate(bytes);
-    for (size_t i = 0; i < bytes; i++)
-        point.send[i] = hm_expected(point.rank, i);
 
     if (loop->prepare)
         loop->prepare(&point);
