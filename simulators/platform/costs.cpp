@@ -13,6 +13,20 @@ double setting(std::string_view key) {
     return zone().setting(key);
 }
 
+// The settings that every message needs, looked up once.
+struct Usual {
+    double slowdown = setting("slowdown"), pair_noise = setting("noise.pair");
+    double eager_limit = setting("mpi.eager_limit"), overhead_s = setting("overhead_s");
+    double interrupted_every_s = setting("noise.os.every");
+    double interruption_s = setting("noise.os.lasts");
+    bool interrupted_in_step = setting("noise.os.in_step") != 0;
+};
+
+const Usual &usual() {
+    static const Usual values;
+    return values;
+}
+
 // In (0, 1). It depends on nothing but the launch's seed and its arguments. This is SplitMix64.
 double draw(std::uint64_t first, std::uint64_t second, std::uint64_t third) {
     auto state = static_cast<std::uint64_t>(setting("seed"));
@@ -26,17 +40,17 @@ double draw(std::uint64_t first, std::uint64_t second, std::uint64_t third) {
 }
 
 double slowdown(int source, int destination) {
-    double spread = setting("noise.pair");
+    double spread = usual().pair_noise;
     if (spread == 0)
-        return setting("slowdown");
+        return usual().slowdown;
     auto [low, high] = std::minmax({zone().node_of(source), zone().node_of(destination)});
     double normal =
         std::sqrt(-2 * std::log(draw(1, low, high))) * std::cos(2 * M_PI * draw(2, low, high));
-    return setting("slowdown") * std::exp(spread * normal);
+    return usual().slowdown * std::exp(spread * normal);
 }
 
 bool is_eager(double bytes) {
-    return bytes < setting("mpi.eager_limit");
+    return bytes < usual().eager_limit;
 }
 
 // A measured protocol's times for one message, as the parts that SimGrid adds up.
@@ -69,11 +83,11 @@ std::optional<Parts> by_protocol(double bytes, int source, int destination) {
 } // namespace
 
 double with_noise_s(int rank, double work_s) {
-    work_s *= setting("slowdown");
-    double every_s = setting("noise.os.every"), lasts_s = setting("noise.os.lasts");
+    work_s *= usual().slowdown;
+    double every_s = usual().interrupted_every_s, lasts_s = usual().interruption_s;
     if (every_s == 0)
         return work_s;
-    int clock = setting("noise.os.in_step") != 0 ? 0 : zone().node_of(rank);
+    int clock = usual().interrupted_in_step ? 0 : zone().node_of(rank);
     double since_s = std::fmod(s4u::Engine::get_clock() + every_s * draw(0, clock, 0), every_s);
     double waited_s = std::max(0.0, lasts_s - since_s);
     double met = std::floor((since_s + waited_s - lasts_s + work_s) / (every_s - lasts_s));
@@ -86,7 +100,7 @@ int &readers_of(int node) {
 }
 
 double overhead_s(double bytes, bool receiving, int source, int destination) {
-    double cost_s = is_eager(bytes) ? setting("overhead_s") : 0;
+    double cost_s = is_eager(bytes) ? usual().overhead_s : 0;
     if (auto parts = by_protocol(bytes, source, destination))
         cost_s = receiving ? parts->receiver_s : parts->sender_s;
     return with_noise_s(receiving ? destination : source, cost_s);
@@ -95,7 +109,7 @@ double overhead_s(double bytes, bool receiving, int source, int destination) {
 double latency_factor(double bytes, const s4u::Host *source, const s4u::Host *destination,
                       const std::vector<s4u::Link *> &links) {
     if (zone().is_rdma_host(source))
-        return setting("slowdown");
+        return usual().slowdown;
     int from = zone().rank_of(source), to = zone().rank_of(destination);
     double wire_s = 0, factor = 1;
     for (const s4u::Link *link : links)
@@ -107,9 +121,9 @@ double latency_factor(double bytes, const s4u::Host *source, const s4u::Host *de
         factor = 1 + (parts->delay_s - ends_s) / wire_s;
     } else if (!is_eager(bytes)) {
         // It waits for a request and its answer. SMPI charges it no overhead, so that is here too.
-        factor = 3 + 2 * setting("overhead_s") / wire_s;
+        factor = 3 + 2 * usual().overhead_s / wire_s;
     }
-    return (factor + zone().queueing_s(from, to) / wire_s) * setting("slowdown");
+    return (factor + zone().queueing_s(from, to) / wire_s) * usual().slowdown;
 }
 
 double rate_factor(double bytes, const s4u::Host *source, const s4u::Host *destination) {

@@ -71,7 +71,8 @@ static double load_of(const s4u::Link *link) {
 // A port is an M/D/1 queue of packets, up to the size of its buffer.
 double Zone::queueing_s(int source, int destination) const {
     constexpr double PACKET_BYTES = 4096;
-    double buffer_bytes = setting("network.buffer"), sum_s = 0;
+    static const double buffer_bytes = setting("network.buffer");
+    double sum_s = 0;
     if (buffer_bytes == 0)
         return 0;
     for (int index : channels_between(source, destination)) {
@@ -172,7 +173,8 @@ void Zone::get_local_route(const routing::NetPoint *source, const routing::NetPo
         cross(rank_links_[from].mpi[within_node]);
         cross(rank_links_[from].mpi_duplex);
         cross(rank_links_[to].mpi_duplex);
-        if (within_node || setting("mpi.progress_only_in_calls") != 0)
+        static const bool only_in_calls = setting("mpi.progress_only_in_calls") != 0;
+        if (within_node || only_in_calls)
             cross(rank_links_[to].progress);
     }
     bool put = is_rdma_host(hosts_[destination->id()]), get = direct && !put;
