@@ -217,19 +217,23 @@ def test_shell_syntax_where_it_could_act_is_refused(folder, text):
 
 
 def test_open_mpi_loads_no_drivers_of_fast_nics_only_where_none_can_be_meant(tmp_path, monkeypatch):
-    def left_out(**site):
+    def left_out(variable="OMPI_MCA_mtl", **site):
         launcher = RealLauncher(Site.model_validate({"launcher": "mpirun", **site}))
         command = launcher.command([Slot("localhost", 0)], ["program"], tmp_path)
-        return command.environment.get("OMPI_MCA_mtl")
+        return command.environment.get(variable)
 
     (nics := tmp_path / "infiniband").mkdir()
     monkeypatch.setattr("hopmark.run.real._FAST_NICS", [nics])
-    for name in ("OMPI_MCA_pml", "OMPI_MCA_mtl"):
+    for name in ("OMPI_MCA_pml", "OMPI_MCA_mtl", "HWLOC_COMPONENTS"):
         monkeypatch.delenv(name, raising=False)
     assert left_out() == "^psm,psm2,ofi"
     assert left_out(environment={"OMPI_MCA_mtl": "ofi"}) == "ofi"
     assert left_out(environment={"OMPI_MCA_pml": "cm"}) is None
     assert left_out(launcher_options=["--mca", "pml", "cm"]) is None
     assert left_out(slurm={}) is None
+    assert left_out("HWLOC_COMPONENTS") == "-pci,-linuxio"
+    assert left_out("HWLOC_COMPONENTS", wrapper=["hwloc-bind", "os=eth0"]) is None
+    assert left_out("HWLOC_COMPONENTS", gpus_per_node=1) is None
     (nics / "hfi1_0").mkdir()
     assert left_out() is None
+    assert left_out("HWLOC_COMPONENTS") is None

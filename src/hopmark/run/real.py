@@ -53,8 +53,8 @@ class RealLauncher(Launcher):
         chosen = {name.replace("_exclude", "_include") for name in self.environment}
         defaults = _AS_ROOT | ({} if site.batch else _LOOPBACK)
         if not _may_use_fast_nic(site, self.environment):
-            may_bind_by_device = site.wrapper or site.nics or site.launcher_options
-            defaults |= _NO_FAST_NIC | ({} if may_bind_by_device else _NO_DEVICES)
+            may_bind = site.wrapper or site.launcher_options or site.nics or site.gpus_per_node
+            defaults |= _NO_FAST_NIC | ({} if may_bind else _NO_DEVICES)
         self._defaults = {name: value for name, value in defaults.items() if name not in chosen}
 
     def program(self, build: Path, name: str, scratch: Path) -> list[str]:
