@@ -15,7 +15,7 @@ import reframe as rfm
 JOB = json.loads(os.environ.get("HOPMARK_JOB", "{}"))
 
 
-class Hopmark(rfm.RunOnlyRegressionTest):
+class Hopmark(rfm.RunOnlyRegressionTest, special=True):
     descr = "Every launch of the job gives a sound result for every point"
     valid_systems = ["*"]
     valid_prog_environs = ["*"]
@@ -33,6 +33,12 @@ class Hopmark(rfm.RunOnlyRegressionTest):
             shlex.join(["export", f"TMPDIR={JOB['tmpdir']}"]) if "backend" not in JOB else "",
         ]
         self.executable = shlex.join([*JOB.get("prefix", []), *JOB["command"]])
+
+    def run(self) -> None:
+        """Sleep until a job here has ended. Polling would notice late, and disturb its ranks."""
+        super().run()
+        if "backend" not in JOB:
+            os.waitid(os.P_PID, int(self.job.jobid), os.WEXITED | os.WNOWAIT)
 
     @sanity_function
     def nothing_is_missing(self) -> object:

@@ -10,6 +10,14 @@ BACKEND = JOB.get("backend", "local")
 if own := JOB.get("own_backend"):
     import_module_from_file(own["file"]).Slurm.never_starts = own["never_starts"]
 
+# By default ReFrame polls ten times a second at first, and only every 10 s later.
+if "backend" not in JOB:
+    POLLING = {"poll_rate_max": 100.0}  # The job has ended by the first poll.
+elif BACKEND == "local":
+    POLLING = {"poll_rate_min": 2}
+else:
+    POLLING = {"poll_rate_max": 1, "poll_rate_min": 0.2}
+
 site_configuration = {
     "systems": [
         {
@@ -30,8 +38,5 @@ site_configuration = {
     ],
     # Nothing reads ReFrame's own log, and making its lines would take a third of a short session.
     "logging": [{"level": "info", "handlers": [], "handlers_perflog": []}],
-    # By default ReFrame polls ten times a second at first, and only every 10 s later.
-    "general": [
-        {"poll_rate_min": 2} if BACKEND == "local" else {"poll_rate_max": 1, "poll_rate_min": 0.2}
-    ],
+    "general": [POLLING],
 }
