@@ -1,5 +1,4 @@
 import io
-import re
 import shutil
 
 import pandas as pd
@@ -96,31 +95,6 @@ def test_a_scale_changes_axes_and_settings(folder, scale, sizes, launches, budge
     plan = folder.plan("localhost", scale=scale, oversubscribe=True)
     assert points(plan, "size_bytes") == [(size,) for size in sizes]
     assert (plan.parts[0].launches, plan.parts[0].timing.budget_s) == (launches, budget_s)
-
-
-@pytest.mark.parametrize(
-    ("name", "scale", "budgets_s", "warned"),
-    [
-        ("localhost", "quick", [0.005, 0.002], False),
-        ("localhost", "paper", [0.1, 0.002], False),
-        ("gemini", "quick", [0.05, 0.002], False),
-        ("elsewhere", "quick", [0.05, 0.002], False),
-        ("locahost", "quick", [0.05, 0.002], True),
-    ],
-)
-def test_a_target_may_have_settings_of_its_own(folder, capsys, name, scale, budgets_s, warned):
-    folder.study(f"""
-        budget: 50 ms
-        targets:
-          {name}: {{budget: 5 ms}}
-        paper: {{budget: 100 ms}}
-        sweeps:
-          - {{benchmark: latency, size: 8}}
-          - {{benchmark: latency, size: 16, budget: 2 ms}}
-    """)
-    plan = folder.plan("localhost", scale=scale, oversubscribe=True)
-    assert [part.timing.budget_s for part in plan.parts] == budgets_s
-    assert bool(re.search(r"mine.yaml:3.*'localhost'\?", capsys.readouterr().err)) == warned
 
 
 @pytest.mark.parametrize(

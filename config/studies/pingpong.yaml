@@ -2,8 +2,6 @@ title: Point-to-point latency and bandwidth
 description: One pair of ranks, in each kind of place that the target has.
 check: true
 point_limit: 300 ms
-targets:
-  localhost: {budget: 5 ms}  # Within a node, that is thousands of small messages.
 
 sweeps:
   - name: sizes
@@ -13,5 +11,4 @@ sweeps:
 
 paper:
   launches: 30
-  budget: 20 ms
   point_limit: 2 s

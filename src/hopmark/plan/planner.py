@@ -1,11 +1,9 @@
 """Plans for all that a request selects."""
 
 from collections import defaultdict
-from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 
-from hopmark.core.console import say
 from hopmark.core.errors import BadValueError, InputError, unknown
 from hopmark.core.workspace import BENCHMARKS, MACHINES, SITES, STUDIES
 from hopmark.core.yamlfile import Document
@@ -82,7 +80,6 @@ class Planner:
     def plan(self, path: Path) -> Plan:
         document = Document.read(path)
         study = document.parse(Study)
-        self._warn_of_misspelt_targets(study, document)
         try:
             parts = self._parts(study, RunId(self._target.name, self._request.label, name_of(path)))
         except BadValueError as error:
@@ -102,14 +99,6 @@ class Planner:
             only_nodes=self._request.config.nodes,
             limits=[limit.model_dump(exclude_defaults=True) for limit in limits],
         )
-
-    def _warn_of_misspelt_targets(self, study: Study, document: Document) -> None:
-        """It is no error, since a study may be shared without the sites that it names."""
-        known = {self._target.name, *self._request.workspace.files(SITES, MACHINES)}
-        for name in study.targets:
-            if name not in known and get_close_matches(name.lower(), [self._target.name.lower()]):
-                text = f"its settings are not used: {unknown('target', name, [self._target.name])}"
-                say(f"warning: {document.error(text, ('targets', name))}")
 
     def _limits(
         self, limits: list[Limit], parts: list[Part], document: Document, of_study: bool = False
@@ -146,7 +135,7 @@ class Planner:
                     )
                     for s in SCALES
                 }
-                settings = study.settings(sweep, chosen, run.target)
+                settings = study.settings(sweep, chosen)
                 check_limit(points := points + both[chosen].count)
                 measurements += both[chosen].count * self._maker.launches(settings, None)
                 if measurements > MAX_MEASUREMENTS:

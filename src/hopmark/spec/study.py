@@ -66,8 +66,6 @@ class Study(Settings):
     description: str = ""
     sweeps: list[Sweep] = Field(min_length=1)
     limits: list[Limit] = []
-    targets: dict[Name, Settings] = {}
-    """Settings for single targets, by name."""
     quick: Settings = Field(default_factory=Settings)
     paper: Settings = Field(default_factory=Settings)
 
@@ -83,10 +81,9 @@ class Study(Settings):
     def sweep_names(self) -> list[str]:
         return [sweep.name or f"sweep-{n}" for n, sweep in enumerate(self.sweeps, start=1)]
 
-    def settings(self, sweep: Sweep, scale: Scale, target: str) -> Settings:
-        """Merge the settings. Each layer overrides those before it."""
-        for_target = self.targets.get(target, Settings())
-        layers = (self, for_target, getattr(self, scale), sweep, getattr(sweep, scale))
+    def settings(self, sweep: Sweep, scale: Scale) -> Settings:
+        """Merge settings: a sweep's override the study's, and a scale's override its parent's."""
+        layers = (self, getattr(self, scale), sweep, getattr(sweep, scale))
         chosen = {
             key: getattr(layer, key)
             for layer in layers
