@@ -21,10 +21,10 @@ method: >
   Model 5 also routes each round of messages over the topology, and lets it last as long as its
   busiest link needs, at the rate that a link carried when it held back the benchmark of many pairs. The
   models get the application's message sizes and counts and its nodes, and none of its times.
-  At the quick scale, BeamBeam3D runs half of each collision with one slice a phase, and is scaled
-  up; at the paper's it runs whole. Its problem and
-  its column of 16 ranks are assumed; we chose that column as the one for which the slides' table
-  gives a constant volume, which makes S4 a calibration.
+  BeamBeam3D runs half of each collision and is scaled up, which can be 4% off in its communication.
+  At the quick scale it also runs only one slice a phase. Its problem and its column of 16 ranks are
+  assumed; we chose that column as the one for which the slides' table gives a constant volume,
+  which makes S4 a calibration.
 
 
   The slides do not say how ranks are numbered or kept in step. We follow the program's later public
