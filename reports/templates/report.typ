@@ -11,6 +11,7 @@
 #show heading: set text(size: 11pt)
 #show heading: set block(above: 1.3em, below: 0.7em)
 #show regex("[kMGT]?B/s"): box
+#show regex("--[a-z]+"): box // An option that broke after its dashes could not be copied.
 #show raw: set text(size: 7.5pt)
 #show figure: set block(above: 1.1em, below: 1.1em)
 #show figure.where(kind: table): set figure.caption(position: top)
@@ -74,13 +75,15 @@
   if paper.notices.len() > 0 { block(above: 0.8em, emph(paper.notices.join(" "))) }
 })
 
-#heading(numbering: none)[Abstract]
+#heading(numbering: none)[Abstract] <abstract>
 #prose(paper.abstract)
 
 #for chapter in paper.chapters {
   heading(chapter.title)
   for item in chapter.blocks {
-    if item.kind == "paragraph" {
+    if item.kind == "paragraph" and item.spans.all(span => span.kind == "code") {
+      par(justify: false, first-line-indent: 0pt, hanging-indent: 1.1em, prose(item.spans))
+    } else if item.kind == "paragraph" {
       par(prose(item.spans))
     } else if item.kind == "figure" {
       let picture = if item.drawn {
@@ -91,7 +94,11 @@
       // It does not float, or a run of figures would end pages away from their text.
       figure(picture, kind: image, caption: prose(item.caption))
     } else if item.wide and item.rows.len() <= 36 {
-      figure(tabulate(item), kind: table, caption: item.caption, scope: "parent", placement: bottom)
+      // At the top it precedes its page's later tables, but on the first page also the abstract.
+      context {
+        let side = if here().page() == locate(<abstract>).page() { bottom } else { top }
+        figure(tabulate(item), kind: table, caption: item.caption, scope: "parent", placement: side)
+      }
     } else {
       show figure: set block(breakable: item.rows.len() > 24)
       figure(tabulate(item), kind: table, caption: item.caption)
@@ -101,6 +108,6 @@
 
 #if paper.references.len() > 0 {
   heading(numbering: none)[References]
-  set text(size: 9pt)
-  enum(numbering: "[1]", spacing: 0.7em, ..paper.references)
+  set text(size: 8pt)
+  enum(numbering: "[1]", spacing: 0.6em, ..paper.references)
 }
