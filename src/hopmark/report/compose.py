@@ -65,6 +65,7 @@ class Composition:
             summarise(table.rows), table, report.metrics() if report else set()
         )
         self._curves: dict[str, pd.DataFrame] = {}
+        self._styles: dict[str, int] = {}
         self.additions = Additions()
         self._plots: dict[str, Plot | None] = {}
         self.report = report or default_report(table.runs, self._points)
@@ -106,7 +107,7 @@ class Composition:
                         figure, self._points, self._table.benchmarks
                     )
                     published = published_on(figure, self.report, points)
-                    self._plots[figure.id] = curve_plot(figure, points, published=published)
+                    self._plots[figure.id] = curve_plot(figure, points, (), published, self._styles)
 
     def _add_default_sections(self) -> None:
         """Add a default section for each benchmark that no figure of the report shows."""

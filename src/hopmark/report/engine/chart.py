@@ -7,6 +7,7 @@ Their axes, scales and legends are dicts, which it copies far more quickly than 
 import math
 from collections.abc import Sequence
 from functools import partial
+from itertools import count
 from typing import Any
 
 import altair as alt
@@ -15,7 +16,16 @@ import pandas as pd
 
 from hopmark.core import units
 from hopmark.report.engine.facts import band_note
-from hopmark.report.engine.plot import COLOURS, COLUMN_WIDTH, Plot, Spec, stamp_of, with_data
+from hopmark.report.engine.marks import published_layers
+from hopmark.report.engine.plot import (
+    COLOURS,
+    COLUMN_HEIGHT,
+    COLUMN_WIDTH,
+    Plot,
+    Spec,
+    stamp_of,
+    with_data,
+)
 from hopmark.report.engine.published import Published
 from hopmark.report.engine.thinning import thinned
 from hopmark.spec.report import Figure
@@ -42,7 +52,6 @@ _X_TITLES = {
 }
 _Y_TITLES = {"s": "Time", "B/s": "Rate", "1/s": "Rate"}
 _MAX_TICKS = 7
-_PUBLISHED_COLOUR = "#555555"
 _PUBLISHED_NOTE = "Grey marks are the published values, with their claims."
 
 
@@ -51,21 +60,37 @@ def curve_plot(
     points: pd.DataFrame,
     marked: Sequence[str] = (),
     published: Sequence[Published] = (),
+    known: dict[str, int] | None = None,
 ) -> Plot | None:
-    """Plot the result of `curves`, with a dashed line at each `marked` value of x."""
+    """Plot the result of `curves`, with a dashed line at each `marked` value of x.
+
+    `known` has the style of each curve of the report's earlier figures, and gains this one's.
+    """
     drawn = points[points["curve"].isin(points.loc[points["median"].notna(), "curve"])]
     if drawn.empty:
         return None
     drawn, left_out = thinned(drawn, figure.x)
-    draw = partial(_chart, figure, drawn, marked, published)
+    styles = _styles(list(drawn["curve"].unique()), {} if known is None else known)
+    draw = partial(_chart, figure, drawn, styles, marked, published)
     notes = (band_note(points), left_out, _PUBLISHED_NOTE if published else "")
     data = points.dropna(axis="columns", how="all")
     return Plot(figure.id, data, draw, stamp_of(points), " ".join(filter(None, notes)))
 
 
+def _styles(names: list[str], known: dict[str, int]) -> dict[str, int]:
+    """Number the curves' styles. A curve keeps its earlier one, unless another here has that."""
+    kept = {known[name]: name for name in reversed(names) if name in known}
+    styles = {name: number for number, name in kept.items()}
+    free = (number for number in count() if number not in kept)
+    styles = {name: styles[name] if name in styles else next(free) for name in names}
+    known |= {name: number for name, number in styles.items() if number < len(COLOURS)}
+    return styles
+
+
 def _chart(
     figure: Figure,
     points: pd.DataFrame,
+    styles: dict[str, int],
     marked: Sequence[str],
     published: Sequence[Published],
     for_print: bool,
@@ -78,10 +103,10 @@ def _chart(
     if unit == "s" and 1e-7 <= points["median"].min() < 1e-4:
         factor, unit_name = units.scale_for(1e-6, unit)  # as the field plots latency
     data = _data(figure, points, factor, unit, logarithmic)
-    names = list(dict.fromkeys(data["curve"]))
+    names = list(styles)
 
-    def by_curve(channel: Any, styles: list[Any], legend: Spec | None) -> Any:
-        cycled = [styles[index % len(styles)] for index in range(len(names))]
+    def by_curve(channel: Any, choices: list[Any], legend: Spec | None) -> Any:
+        cycled = [choices[number % len(choices)] for number in styles.values()]
         return channel("curve:N", scale={"domain": names, "range": cycled}, legend=legend)
 
     longest = max(map(len, names))
@@ -99,7 +124,8 @@ def _chart(
     if logarithmic:
         y_axis["values"] = log_ticks(data["y"].min(), data["y"].max())
 
-    base = alt.Chart().encode(x=_x(figure.x, data["x"]))
+    x = _x(figure.x, data["x"])
+    base = alt.Chart().encode(x=x)
     colour = by_curve(alt.Color, COLOURS, shown_legend)
     y = alt.Y("y:Q", scale=y_scale, axis=y_axis)
     # An area needs two points to have any width.
@@ -136,38 +162,11 @@ def _chart(
         rule = base.mark_rule(strokeDash=[4, 3], color="#666")
         rule = rule.transform_filter(alt.FieldOneOfPredicate(field="x", oneOf=list(marked)))
         layers.insert(0, rule.transform_aggregate(n="count()", groupby=["x"]))
-    layers += _published_layers(published, data["x"], factor)
-    width, height = (COLUMN_WIDTH, 185) if for_print else ("container", 300)
+    scaled = [mark._replace(value=mark.value / factor) for mark in published]
+    layers += published_layers(scaled, data, x["scale"].get("type") == "log", y_scale)
+    width, height = (COLUMN_WIDTH, COLUMN_HEIGHT) if for_print else ("container", 300)
     chart = alt.layer(*layers, data=alt.NamedData("points"), width=width, height=height)
     return with_data(chart, data)
-
-
-def _published_layers(
-    published: Sequence[Published], xs: "pd.Series[Any]", factor: float
-) -> list[Any]:
-    """Draw each value as a bar over the part of the x axis that it speaks of, with its text."""
-    if not pd.api.types.is_numeric_dtype(xs):
-        return []
-    least, most, layers = float(xs.min()), float(xs.max()), []
-    for n, (value, text, span) in enumerate(sorted(published, key=lambda mark: -mark.value)):
-        first, last = np.clip(span or (least, most), least, most).tolist()
-        if span and not (span[0] <= most and span[1] >= least):
-            continue
-        row = {"x": first, "to": last, "y": value / factor, "text": text}
-        base = alt.Chart({"values": [row]}).encode(x=alt.X("x:Q"), y=alt.Y("y:Q"))
-        look: dict[str, Any] = {"color": _PUBLISHED_COLOUR, "strokeWidth": 2.5, "opacity": 0.75}
-        bar = base.mark_rule(**look).encode(x2=alt.X2("to:Q"))
-        # Neighbouring texts take turns above and below, and at a bar's two ends.
-        at_end = bool(n % 2) if first < last else first == most
-        label = base.mark_text(
-            align="right" if at_end else "left",
-            dx=0 if first < last else -8 if at_end else 8,
-            dy=9 if n % 2 else -8,
-            color=_PUBLISHED_COLOUR,
-            fontSize=10,
-        ).encode(text=alt.Text("text:N"), x=alt.X("to:Q" if at_end else "x:Q"))
-        layers += [bar if first < last else base.mark_point(size=110, **look), label]
-    return layers
 
 
 def _data(

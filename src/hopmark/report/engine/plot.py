@@ -16,7 +16,7 @@ FONT = "Liberation Sans"
 
 # Okabe and Ito's, which the colour-blind can tell apart.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9"]
-COLUMN_WIDTH = 300
+COLUMN_WIDTH, COLUMN_HEIGHT = 300, 185
 
 _CONTROL = re.compile(r"[\x00-\x1f\u2028\u2029\ufffe\uffff]")
 _CONFIG = {

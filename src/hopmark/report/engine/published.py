@@ -22,6 +22,7 @@ def published_on(figure: Figure, report: Report, points: pd.DataFrame) -> list[P
     """Return a mark for each check of the figure's `published` numbers."""
     found = []
     shown = set(points["unit"].replace("%", "")) if len(points) else set()
+    several_targets = len(points) > 0 and points["target"].nunique() > 1
     for claim in report.claims:
         for check in (check for check in claim.checks if check.number in figure.published):
             value, unit = check.published
@@ -31,6 +32,10 @@ def published_on(figure: Figure, report: Report, points: pd.DataFrame) -> list[P
             number = report.numbers[check.number]
             xs = [x for x in number.where.get(figure.x, []) if isinstance(x, int)]
             relation = _WORDS[check.relation] or ("up to " if number.reduce == "max" else "")
-            text = f"{claim.id}: {relation}{units.format_setting(value, unit or '%')}"
+            targets = number.where.get("target", [])
+            # A value for one x lies beside its curve, and needs no name.
+            unclear = several_targets and len(targets) == 1 and len(xs) != 1
+            whose = f", {targets[0]}" if unclear else ""
+            text = f"{claim.id}{whose}: {relation}{units.format_setting(value, unit or '%')}"
             found.append(Published(value, text, (min(xs), max(xs)) if xs else None))
     return list(dict.fromkeys(found))
