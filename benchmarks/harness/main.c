@@ -1,6 +1,7 @@
 /* A launch: each point of the file in turn. */
 #include "internal.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static hm_result time_and_count(const hm_loop *loop, hm_point *point, const hm_options *options,
@@ -11,7 +12,8 @@ static hm_result time_and_count(const hm_loop *loop, hm_point *point, const hm_o
     hm_result result = hm_time(loop, point, options, resolution_s);
     hm_segments after = hm_count_segments();
     result.segments.sent = after.sent - before.sent;
-    result.segments.retransmitted = after.retransmitted - before.retransmitted;
+    /* A duplicate may be reported a point after its retransmission. */
+    result.segments.retransmitted = fmax(0, after.retransmitted - before.retransmitted);
     return result;
 }
 

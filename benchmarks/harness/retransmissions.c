@@ -5,25 +5,33 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LINE_BYTES = 2048 };
+enum { LINE_BYTES = 8192 };
 
-hm_segments hm_count_segments(void) {
-    hm_segments counts = {0};
+/* Returns 0 for a counter that the kernel lacks. */
+static double counter(const char *path, const char *protocol, const char *wanted) {
+    double count = 0;
     char names[LINE_BYTES], values[LINE_BYTES];
-    FILE *file = fopen("/proc/net/snmp", "r");
+    FILE *file = fopen(path, "r");
     if (!file)
-        return counts;
+        return count;
     /* Each protocol has a line of names, and then a line of values. */
     while (fgets(names, sizeof names, file) && fgets(values, sizeof values, file)) {
         char *name, *value, *more_names = names, *more_values = values;
-        if (strncmp(names, "Tcp:", 4))
+        if (strncmp(names, protocol, strlen(protocol)))
             continue;
         while ((name = strsep(&more_names, " \n")) && (value = strsep(&more_values, " \n")))
-            if (!strcmp(name, "OutSegs"))
-                counts.sent = atof(value);
-            else if (!strcmp(name, "RetransSegs"))
-                counts.retransmitted = atof(value);
+            if (!strcmp(name, wanted))
+                count = atof(value);
     }
     fclose(file);
-    return counts;
+    return count;
+}
+
+hm_segments hm_count_segments(void) {
+    /* A segment that was only overtaken is sent again too, and its receiver reports a duplicate. */
+    double duplicates = counter("/proc/net/netstat", "TcpExt:", "TCPDSACKRecvSegs");
+    return (hm_segments){
+        .sent = counter("/proc/net/snmp", "Tcp:", "OutSegs"),
+        .retransmitted = counter("/proc/net/snmp", "Tcp:", "RetransSegs") - duplicates,
+    };
 }
