@@ -45,6 +45,7 @@ class GroupTimes(Stored):
     segments: int | None = None
     """The TCP segments that the first rank's host sent, if they were counted."""
     retransmitted: int | None = None
+    """How many it sent again, less any that the kernel knew to have arrived twice."""
 
     @property
     def are_possible(self) -> bool:
