@@ -85,10 +85,20 @@ sections:
       - {<<: *beams, id: io, caption: Output., y: time_io}
 
   - title: Models
-    text: >
-      A ratio of 100% is a perfect prediction ([@model-1a] to [@model-5]). The median errors are, for
-      model 1a, {error_1a}; for 1b, {error_1b}; for 2, {error_2}; for 3, {error_3}; for 4, {error_4};
-      and for 5, {error_5}.
+    text: |
+      A ratio of 100% is a perfect prediction ([@model-1a] to [@model-5]). These are the median errors.
+
+      Model 1a: {error_1a}.
+
+      Model 1b: {error_1b}.
+
+      Model 2: {error_2}.
+
+      Model 3: {error_3}.
+
+      Model 4: {error_4}.
+
+      Model 5: {error_5}.
     figures:
       - &model
         id: model-1a
