@@ -13,7 +13,7 @@ from bench.support import bundled_machine, write_machine
 from hopmark.config.request import Request
 from hopmark.config.target import Target
 from hopmark.core.workspace import MACHINES, Workspace
-from hopmark.health.scan.routes import Pair, Routes
+from hopmark.health.scan.routes import Pair, Routes, route_between
 from hopmark.health.scan.scanner import Scanner
 from hopmark.health.verdict.stored import verdict_of
 from hopmark.measure.plan.planner import make_plans
@@ -72,7 +72,7 @@ class Nights:
     def store(
         self, night: int, slow: Mapping[str, float] = {}, nodes: Sequence[str] = ()
     ) -> Verdict:
-        """Store and judge a night. `slow` has the share of bandwidth left to a node or a link."""
+        """Store and judge a night. `slow` has the share left to a node, a link or a route."""
         draw, nodes = random.Random(night), nodes or self.nodes
         for plan in self.store_plans(night):
             for part in plan.parts:
@@ -101,7 +101,8 @@ class Nights:
         self, nodes: Sequence[str], slow: Mapping[str, float], draw: random.Random
     ) -> dict[str, Any]:
         def transfer(pair: Pair) -> Transfer:
-            share = min(slow.get(part.name, 1) for part in self._routes.of(pair).parts)
+            parts = [*self._routes.of(pair).parts, route_between(pair)]
+            share = min(slow.get(part.name, 1) for part in parts)
             return Transfer(pair, BYTES_PER_S * share * draw.gauss(1, _NOISE))
 
         scanner = Scanner(nodes, self._routes, 8, loads_cables=False)

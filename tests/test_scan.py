@@ -224,6 +224,21 @@ def test_a_single_pair_that_was_slow_only_for_a_while_is_no_finding(times, spine
     assert scan_of(tree.routers_of, Routes(tree, 0, False), measure, 256).findings == []
 
 
+@pytest.mark.parametrize("known", [True, False])
+@pytest.mark.parametrize(
+    "slow", [[("n00", "n12")], [("n00", "n01")], [("n00", "n12"), ("n10", "n12")]]
+)
+def test_pairs_that_are_always_slow_are_routes_and_blame_neither_of_their_nodes(slow, known):
+    def measure(rounds):
+        return [[Transfer(p, 0.5 if p in slow else 1) for p in pairs] for pairs in rounds]
+
+    tree = slurm_tree(2, 4)
+    findings = scan_of(tree.routers_of, Routes(tree, 0, known), measure, 256).findings
+    assert [(f.parts, f.nodes) for f in findings] == [
+        ([("route", " to ".join(p))], []) for p in slow
+    ]
+
+
 @pytest.mark.parametrize(
     "part", [RouteComponent("NIC", "n20"), RouteComponent("link", "leaf3 to spine")]
 )

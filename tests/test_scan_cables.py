@@ -130,6 +130,14 @@ def test_congestion_that_passes_is_no_finding_whether_on_one_link_or_on_all():
     assert everywhere.findings == []
 
 
+def test_a_nic_that_turns_slow_during_the_scan_is_a_finding_unless_it_recovers():
+    nic = RouteComponent("NIC", "n9")
+    (finding,) = scanned(TREE, halved(nic, lambda time: time > 30), passes=8).findings
+    assert (finding.nodes, finding.cause[:27]) == (["n9"], "became slow during the scan")
+    recovered = scanned(TREE, halved(nic, lambda time: 30 < time < 70), passes=8)
+    assert (recovered.findings, [noted.parts for noted in recovered.passing]) == ([], [[nic[:2]]])
+
+
 def test_a_real_site_trusts_only_routes_that_its_files_give(tmp_path):
     whole = subnets.fat_tree(4, 2, 2, rails=2)
     fabric = Fabric(Cabling(whole.devices, whole.cables[1:]))  # n0 lacks its first adapter

@@ -199,6 +199,20 @@ def test_a_finding_between_hosts_closes_only_when_its_component_is_crossed_again
     assert open_after(found, verdict(2, nodes=nodes, passed={kind: ["a"]})) == []
 
 
+def test_a_slow_route_stays_open_until_its_two_ends_are_paired_again(folder, nights):
+    def open_findings():
+        episodes = load_state(folder.results, "cluster").episodes
+        return [episode.finding for episode in episodes if not episode.resolved]
+
+    route = f"{NODES[1]} to {NODES[6]}"
+    (finding,) = nights.store(1, {route: 0.5}, NODES[:8]).findings
+    assert finding.components == [Component(kind="route", name=route)]
+    # Twelve nodes are too many for all pairs, and the sample lacks this one.
+    sampled = nights.store(2, {route: 0.5})
+    assert (sampled.findings, sampled.still_open, open_findings()) == ([], [finding], [finding])
+    assert (nights.store(3, nodes=finding.hosts).still_open, open_findings()) == ([], [])
+
+
 def test_a_regression_stays_open_through_runs_that_cannot_clear_it():
     curve = [Component(kind="curve", name="latency")]
     found = verdict(

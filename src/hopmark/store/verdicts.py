@@ -101,7 +101,7 @@ class Coverage(Stored):
     references: list[str] = []
     gaps: list[str] = []
     passed: dict[str, list[str]] = {}
-    """The links and switches that were measured and that no finding names, by kind of component."""
+    """The links, switches and retested routes that were measured and that no finding names."""
     whole_machine: bool = False
     """Whether a scan listed all nodes, so that a node which it lacks has been taken out."""
     slower: bool = False

@@ -14,6 +14,7 @@ from hopmark.health.scan.routes import (
     SWITCH,
     RouteComponent,
     Routes,
+    route_between,
 )
 from hopmark.store.scans import ScanFinding
 
@@ -51,13 +52,15 @@ class Describer:
         cause = f"intermittent, {count}, at {part.periods} separate times"
         if any(component.kind == LINKS_OF for component in part.suspect.parts):
             cause = f"{count}, so on some routes or at some times"
-        if not part.is_intermittent:
+        if part.is_fault and not part.is_intermittent:
+            cause = f"became slow during the scan and stayed so, {count}"
+        elif not part.is_intermittent:
             cause = f"{count}, but only {'once' if part.periods == 1 else 'twice'} for a while"
         return self._finding(part.suspect, cause, confirmed=True)
 
     def _finding(self, suspect: Suspect, cause: str, confirmed: bool) -> ScanFinding:
         kinds = {part.kind for part in suspect.parts}
-        parts = suspect.parts or [RouteComponent("route", " to ".join(suspect.pairs[0]))]
+        parts = suspect.parts or [route_between(suspect.pairs[0])]
         cables = [ends for part in parts if (ends := self._routes.ends(part))]
         note = ""
         if LINKS_OF in kinds or not kinds:

@@ -2,13 +2,14 @@
 
 A component is suspect if more slow measurements cross it than chance allows. It is intermittent if
 it is slow in several separate periods, since another job's traffic can cause a single period.
+A NIC, which no other job uses, is also at fault if its last slow period does not end.
 """
 
 import itertools
 import math
 import statistics
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hopmark.health.scan.blame import Suspect, to_name
@@ -20,6 +21,7 @@ from hopmark.statistics.fisher import log_p_value
 _LEAST_SLOW = 3
 _LEAST_PERIODS = 3
 _GOOD_BETWEEN_PERIODS = 2
+_SLOW_AT_THE_END = 6
 _CHANCE_TO_WATCH = 0.002
 _CHANCE_TO_NAME = 0.001
 """The significance level for reporting a component, divided among all components."""
@@ -34,10 +36,16 @@ class Unsteady(NamedTuple):
     periods: int
     certain: bool
     """Whether the excess of slow measurements is statistically significant."""
+    stayed_slow: bool
 
     @property
     def is_intermittent(self) -> bool:
         return self.certain and self.periods >= _LEAST_PERIODS
+
+    @property
+    def is_fault(self) -> bool:
+        is_nic = all(part.kind == NIC for part in self.suspect.parts)
+        return self.is_intermittent or (self.certain and self.stayed_slow and is_nic)
 
 
 def unsteady_parts(
@@ -47,7 +55,7 @@ def unsteady_parts(
     named = {part for suspect in diagnosis.suspects for part in suspect.located}
     judged = [
         (m.pair, m.bytes_per_s / norm.usual, m.bytes_per_s < norm.least)
-        for m in history
+        for m in _without_futile_retests(history, diagnosis)
         if (norm := diagnosis.norm(m.pair)) and named.isdisjoint(routes.of(m.pair).parts)
     ]
     found: list[Unsteady] = []
@@ -90,10 +98,27 @@ def unsteady_parts(
                 len(own),
                 _slow_periods([is_slow for *_, is_slow in own]),
                 chances[best] < math.log(_CHANCE_TO_NAME / len(measured)),
+                sum(is_slow for *_, is_slow in own[-_SLOW_AT_THE_END:]) == _SLOW_AT_THE_END,
             )
         )
         judged = [row for row in judged if best.whole() not in routes.of(row[0]).parts]
     return found
+
+
+def _without_futile_retests(
+    history: Sequence[Measurement], diagnosis: Diagnosis
+) -> Iterator[Measurement]:
+    """Yield the measurements, but only the first of a lone pair that was slow every time.
+
+    Such a pair is retested many times, which would incriminate every component that it crosses.
+    """
+    lone = {s.pairs[0] for s in diagnosis.suspects if s.share and len(s.pairs) == 1}
+    seen = set()
+    for measurement in history:
+        if measurement.pair not in seen:
+            yield measurement
+        if measurement.pair in lone:
+            seen.add(measurement.pair)
 
 
 def _nic_or_uplinks(

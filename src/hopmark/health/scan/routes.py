@@ -11,6 +11,8 @@ from hopmark.topology.graph import Topology
 from hopmark.topology.links import Channel, Link
 
 NIC, LINK, SWITCH, LINKS_OF = "NIC", "link", "switch", "links of"
+ROUTE = "route"
+"""The kind of component that a finding names if no NIC, link or switch explains its pairs."""
 SENDING, RECEIVING = "when sending", "when receiving"
 Pair = tuple[str, str]
 """A sender and a receiver."""
@@ -25,6 +27,10 @@ class RouteComponent(NamedTuple):
 
     def whole(self) -> "RouteComponent":
         return RouteComponent(self.kind, self.name)
+
+
+def route_between(pair: Pair) -> RouteComponent:
+    return RouteComponent(ROUTE, " to ".join(pair))
 
 
 class RouteKind(NamedTuple):

@@ -84,7 +84,7 @@ class Scanner:
         describer = Describer(self._routes, self._nodes)
         more: dict[str, object] = {}
         under_load: list[ScanFinding] = []
-        suspects = [*diagnosis.suspects, *(u.suspect for u in unsteady if u.is_intermittent)]
+        suspects = [*diagnosis.suspects, *(u.suspect for u in unsteady if u.is_fault)]
         avoided = {part for suspect in suspects for part in suspect.located}
         if (crossings := self.schedule.crossings) and diagnosis.fastest:
             load = Load(self._routes, crossings, diagnosis.fastest, avoided)
@@ -103,7 +103,7 @@ class Scanner:
             more["leaves"] = self.leaves.results
         unsteady = [u for u in unsteady if not self._is_explained(u.suspect, slow_leaves)]
         findings = self._findings(describer, diagnosis, unsteady, slow_leaves) + under_load
-        passing = (u for u in unsteady if u.certain and not u.is_intermittent)
+        passing = (u for u in unsteady if u.certain and not u.is_fault)
         more["passing"] = list(map(describer.unsteady, passing))
         planned = {pair for pairs in rounds for pair in pairs}
         scan = self._scan(diagnosis, planned, lost(), findings).model_copy(update=more)
@@ -135,7 +135,7 @@ class Scanner:
     ) -> list[ScanFinding]:
         """Describe the suspects, except those explained by a slow leaf or an intermittent fault."""
         varying = {part for u in unsteady if u.certain for part in u.suspect.located}
-        varying.update(*(_whole(u.suspect) for u in unsteady if u.is_intermittent))
+        varying.update(*(_whole(u.suspect) for u in unsteady if u.is_fault))
         steady = [
             suspect
             for suspect in diagnosis.suspects
@@ -146,9 +146,9 @@ class Scanner:
             )
         ]
         findings = [describer.steady(s, diagnosis.is_confirmed(s)) for s in steady]
-        intermittent = [u for u in unsteady if u.is_intermittent]
-        findings += map(describer.unsteady, intermittent)
-        suspects = [*steady, *(u.suspect for u in intermittent)]
+        faults = [u for u in unsteady if u.is_fault]
+        findings += map(describer.unsteady, faults)
+        suspects = [*steady, *(u.suspect for u in faults)]
         for n, suspect in enumerate(suspects[:_MOST_WITH_CONTROLS]):
             controls = sorted(diagnosis.controls(suspect))
             findings[n] = findings[n].model_copy(update={"retest": controls})

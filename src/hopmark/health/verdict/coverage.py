@@ -6,7 +6,7 @@ from typing import Any
 
 from hopmark.config.limits import Limit
 from hopmark.core.units import abridged, counted
-from hopmark.health.scan.routes import LINK, LINKS_OF, SWITCH
+from hopmark.health.scan.routes import LINK, LINKS_OF, ROUTE, SWITCH, route_between
 from hopmark.health.verdict.hardware import Hardware
 from hopmark.health.verdict.past import Past
 from hopmark.health.verdict.retests import Retest, is_same_fault
@@ -95,7 +95,7 @@ def node_results(
     return results
 
 
-def of_scan(run: RunInfo, check: ScanCheck, nodes: list[NodeResult]) -> Coverage:
+def of_scan(run: RunInfo, check: ScanCheck, nodes: list[NodeResult], past: Past) -> Coverage:
     states = Counter(node.verdict for node in nodes)
     noun = "named node" if run.only_nodes else "node"
     checked = f"{len(nodes) - states['not covered']:,} of {counted(len(nodes), noun)}"
@@ -112,7 +112,7 @@ def of_scan(run: RunInfo, check: ScanCheck, nodes: list[NodeResult]) -> Coverage
         checked=checked,
         references=check.references,
         gaps=[*gaps, *_other_gaps(run, leaves)],
-        passed=_passed(run, check.findings),
+        passed=_passed(run, check.findings, past),
         whole_machine=_lists_all_nodes(run),
         slower=bool(check.warnings),
     )
@@ -147,8 +147,11 @@ def _other_gaps(run: RunInfo, leaves: dict[str, str]) -> Iterator[str]:
         yield f"error counters are stuck at their maximum, and need a reset: {ports}"
 
 
-def _passed(run: RunInfo, findings: list[Finding]) -> dict[str, list[str]]:
+def _passed(run: RunInfo, findings: list[Finding], past: Past) -> dict[str, list[str]]:
     measured: dict[str, set[str]] = {LINK: set(), SWITCH: set()}
+    # A finding names only the first of its routes, so no route passes beside such a finding.
+    if not _routes_in(findings):
+        measured[ROUTE] = _retested_routes(run, past)
     measured[LINKS_OF] = {name for name, gap in Scans(run.scans).leaves().items() if not gap}
     for info in run.scans:
         measured[LINK].update(info.scan.links_crossed)
@@ -156,6 +159,25 @@ def _passed(run: RunInfo, findings: list[Finding]) -> dict[str, list[str]]:
     for component in (c for finding in findings for c in finding.components):
         measured.get(component.kind, set()).discard(component.name)
     return {kind: sorted(names) for kind, names in measured.items() if names}
+
+
+def _routes_in(findings: list[Finding]) -> set[str]:
+    return {c.name for finding in findings for c in finding.components if c.kind == ROUTE}
+
+
+def _retested_routes(run: RunInfo, past: Past) -> set[str]:
+    """Return the routes of earlier findings that this scan measured with no link shared."""
+    named: set[str] = set()
+    for earlier in past.earlier(run.study):
+        named |= _routes_in([*earlier.verdict.findings, *earlier.verdict.still_open])
+        if earlier.is_stored:
+            break
+    return named.intersection(
+        route_between((info.scan.nodes[a].name, info.scan.nodes[b].name)).name
+        for info in run.scans
+        for a, b, *_, crowded in info.scan.pairs
+        if not crowded
+    )
 
 
 def undecided(run: RunInfo, check: ScanCheck, nodes: list[NodeResult]) -> list[Finding]:
@@ -177,7 +199,7 @@ def still_open(
     run: RunInfo, findings: list[Finding], nodes: list[NodeResult], past: Past
 ) -> list[Finding]:
     """Return the earlier scans' findings that this scan neither repeated nor cleared."""
-    covered = Coverage(study=run.study, checked="", passed=_passed(run, findings))
+    covered = Coverage(study=run.study, checked="", passed=_passed(run, findings, past))
     retests, listed = [Retest(findings, nodes, [covered])], {node.node for node in nodes}
     newer, left = list(findings), []
     for earlier in past.earlier(run.study):

@@ -10,6 +10,7 @@ from hopmark.config.waivers import read_waivers
 from hopmark.core.files import replace_file
 from hopmark.core.units import counted
 from hopmark.core.workspace import Workspace
+from hopmark.health.scan.routes import ROUTE
 from hopmark.health.verdict import (
     coverage,
     curves,
@@ -89,7 +90,7 @@ def judge(
 
 def _most_useful_first(finding: Finding) -> tuple[bool, int, bool]:
     order = [*_COMPONENTS_FIRST, finding.check]
-    is_unlocated = any(component.kind == "route" for component in finding.components)
+    is_unlocated = any(component.kind == ROUTE for component in finding.components)
     return not finding.decided, order.index(finding.check), is_unlocated
 
 
@@ -185,7 +186,7 @@ class _Judge:
         unscanned = self._comparison.unscanned if self._comparison else ""
         judged = coverage.node_results(run, check, hardware, unscanned)
         self._findings += [*check.findings, *coverage.undecided(run, check, judged)]
-        self._coverage.append(coverage.of_scan(run, check, judged))
+        self._coverage.append(coverage.of_scan(run, check, judged, self._past))
         self._open += coverage.still_open(run, check.findings, judged, self._past)
         self._nodes += judged
         self._warnings += check.warnings

@@ -46,8 +46,6 @@ class Retest:
             return self._host_passes(name, finding.nic)
         if kind == MACHINE:
             return any(self._host_passes(host, finding.nic) for host in finding.hosts)
-        if kind == "route":  # Only its ends are known.
-            return all(host in self._nodes for host in finding.hosts)
         # The same hosts may have had other partners or routes this time, so they prove nothing.
         return (kind, name) in self.passed
 
