@@ -134,6 +134,19 @@ def test_other_labels_may_be_repeated_within_a_row(label):
     assert tables(text) == tables(tool_logs.NCCL)
 
 
+def points(text, metric, *axes):
+    """Each value of a metric, or why it has none, by some of its axes."""
+    found = {}
+    for table in tables(text):
+        gaps = {gap.row: gap.status for gap in table.gaps if gap.metric == metric}
+        for row, value in enumerate(table.values.get(metric, ())):
+            cells = table.cells | {"size": table.sizes[row], "benchmark": table.benchmark}
+            key = tuple((cells | {"launch": table.launches[row]}).get(axis) for axis in axes)
+            assert key not in found
+            found[key] = gaps.get(row, value)
+    return found
+
+
 def values(text):
     return {value for table in tables(text) for row in table.values.values() for value in row}
 
