@@ -11,6 +11,9 @@ from hopmark.model.twin.validate import errors, side_by_side
 
 AIM = 0.15
 ROUNDS = 15
+MOST_NOISE = AIM / 3
+"""A twin is not judged by measurements that differ more than this from their own repeat."""
+MOST_TRIES = 3
 TWO_RANKS = "groups: {ranks: 2, per_node: 2}"
 SEEN = f"""
 point_limit: 300 ms
@@ -43,10 +46,15 @@ def _in_turns(folder: Path) -> dict[str, pd.DataFrame]:
     return rows
 
 
-def run(folder: Path) -> Iterator[Figure]:
-    rows = _in_turns(folder)
+def run(parent: Path) -> Iterator[Figure]:
+    for number in range(MOST_TRIES):
+        (folder := parent / str(number)).mkdir()
+        rows = _in_turns(folder)
+        noise = _errors(rows["unseen"], rows["again"])["median"]
+        if noise.max() <= MOST_NOISE:
+            break
+        print(f"  the machine is unsteady: a second measurement differs by {noise.max():.0%}")
     hopmark(folder, "fit", "seen", "--output=twin.yaml")
-    noise = _errors(rows["unseen"], rows["again"])["median"]
     for label, role in (("seen", "fitted"), ("unseen", "predicted")):
         simulated = measure(folder, "twin.yaml", STUDIES[label])
         for name, row in _errors(rows[label], simulated).iterrows():
