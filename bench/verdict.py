@@ -8,52 +8,46 @@ import contextlib
 import os
 import random
 import re
-import time
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
 
 import pandas as pd
 
 from bench.fabric import LINK_BOUND
 from bench.support import DATA, Figure, hopmark
-from bench.testbed import Fabric, started
+from bench.testbed import Fabric, Trial, started
+from bench.trials import planted_trials
 from hopmark.health.expected import LEAST_SHARE
 from hopmark.health.verdict.hardware import ONE_TCP_STREAM
 from hopmark.health.verdict.stalls import LEAST_SUSTAINED_SHARE
 from hopmark.importers.tables.files import read_files, table_of_files
 
-TRIALS = int(os.environ.get("HOPMARK_TRIALS", 10))
-SEED = int(os.environ.get("HOPMARK_SEED", 27100))
-
-
-class Trial(NamedTuple):
-    fault: list[str]
-    due: str
-    """A pattern for what the output must say."""
-
 
 def draw_trials(fabric: Fabric, seed: int) -> dict[str, Trial]:
+    """Return a trial of each kind. Here, `due` is what the check's output must contain."""
     draw = random.Random(seed)
     host, leaf = draw.choice(fabric.hosts), draw.choice(list(fabric.leaves))
     return {
-        "passes when nothing changed": Trial([], "pass, no fault found"),
-        "names a host at half speed": Trial(["slow", host, "50%"], f"the NIC of {host}: slow"),
-        "names an uplink at half speed": Trial(
+        "the check passes when nothing changed": Trial([], "pass, no fault found"),
+        "the check names a host at half speed": Trial(
+            ["slow", host, "50%"], f"the NIC of {host}: slow"
+        ),
+        "the check names an uplink at half speed": Trial(
             ["slow", leaf, "50%"], f"link {leaf} to spine: slow"
         ),
-        "fails with all links at 85%": Trial(["slow", "all", "85%"], "regressed: bandwidth"),
-        "names an MTU of 576": Trial(["mtu", "all", "576"], "fabric0 MTU: 1500 → 576"),
+        "the check fails with all links at 85%": Trial(
+            ["slow", "all", "85%"], "regressed: bandwidth"
+        ),
+        "the check names an MTU of 576": Trial(["mtu", "all", "576"], "fabric0 MTU: 1500 → 576"),
     }
 
 
-def is_right(trial: Trial, status: int, said: str) -> bool:
-    """The status and the words must be right, and the scan may name no other component."""
+def _is_right(trial: Trial, label: str, said: str) -> bool:
+    """The words must be right, and the scan may name no other component."""
+    assert trial.due
     named = set(re.findall(r"(?m)(?:^|error: )((?:the NIC of|link|switch|node|route) .*?): ", said))
-    others = [name for name in named if not trial.due.startswith(f"{name}:")]
-    return status == bool(trial.fault) and trial.due in said and not others
+    return trial.due in said and all(trial.due.startswith(f"{name}:") for name in named)
 
 
 def trials(folder: Path) -> Iterator[Figure]:
@@ -64,8 +58,6 @@ def trials(folder: Path) -> Iterator[Figure]:
     hopmark(folder, "init", ".")
     (folder / "config/studies").mkdir(exist_ok=True)
     (folder / "config/studies/links.yaml").write_text(LINK_BOUND)
-    right: Counter[str] = Counter()
-    took_s = []
     with started() as fabric, contextlib.chdir(folder):
         Path("config/sites/fabric.yaml").write_text(fabric.site)
         labels = [f"before-{n}" for n in (1, 2, 3)]
@@ -73,17 +65,9 @@ def trials(folder: Path) -> Iterator[Figure]:
             fabric.run("hopmark", "run", "--target=fabric", "--study=links", f"--label={label}")
         fabric.run("hopmark", "baseline", *labels)
         check = ["env", f"HOME={folder}", "reframe", "-c", "reframe/", "-r", "--nocolor"]
-        for seed in range(SEED, SEED + TRIALS):
-            for kind, trial in draw_trials(fabric, seed).items():
-                with fabric.fault(*trial.fault):
-                    began = time.monotonic()
-                    status, said = fabric.attempt(*check)
-                    took_s.append(time.monotonic() - began)
-                right[kind] += (met := is_right(trial, status, said))
-                if not met:
-                    print(f"  seed {seed}, {' '.join(trial.fault) or kind}:\n{said}", flush=True)
-    for kind, count in right.items():
-        yield Figure(f"the check {kind}", f"{count} of {TRIALS}", "90%", count >= 0.9 * TRIALS)
+        took_s = yield from planted_trials(
+            fabric, lambda seed: draw_trials(fabric, seed), lambda _: check, _is_right
+        )
     value = f"{median(took_s):.0f} s, and at most {max(took_s):.0f} s"
     yield Figure("one check, from the command to its reports", value, "none", True)
 
