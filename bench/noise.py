@@ -181,7 +181,8 @@ def sequential() -> Iterator[Figure]:
         value = f"{sure:.1%} with {launches:.1f} launches a curve, and {fixed:.1%} with a fixed 40"
         if slowdown:
             what, met = "one curve of five 10% slower, found", sure >= fixed and launches <= 20
-            yield Figure(what, value, "as often, with at most 20", met)
+            fewer = round((fixed - sure) * len(results)) if launches <= 20 else None
+            yield Figure(what, value, "as often, with at most 20", met, fewer)
         else:
             yield Figure("that curve unchanged, yet regressed", value, "at most 1%", sure <= 0.01)
 
