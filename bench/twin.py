@@ -61,7 +61,8 @@ def run(parent: Path) -> Iterator[Figure]:
             value = f"median error {row['median']:.0%}, largest {row['max']:.0%}"
             if label == "unseen":
                 value += f"; a second measurement differs by {noise[str(name)]:.0%}"
-            yield Figure(f"{name}, {role}", value, f"{AIM:.0%}", row["median"] <= AIM)
+            error = row["median"]
+            yield Figure(f"{name}, {role}", value, f"{AIM:.0%}", error <= AIM, error)
     short = rows["seen"].query("benchmark == 'latency' and metric == 'time' and size_bytes == 512")
     spread = short["value"].max() / short["value"].min()
     print(f"  the launches of a ping-pong of 512 B differ by a factor of {spread:.1f}")
