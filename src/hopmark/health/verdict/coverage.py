@@ -172,6 +172,8 @@ def _retested_routes(run: RunInfo, past: Past) -> set[str]:
         named |= _routes_in([*earlier.verdict.findings, *earlier.verdict.still_open])
         if earlier.is_stored:
             break
+    if not named:
+        return named
     return named.intersection(
         route_between((info.scan.nodes[a].name, info.scan.nodes[b].name)).name
         for info in run.scans
@@ -196,11 +198,14 @@ def undecided(run: RunInfo, check: ScanCheck, nodes: list[NodeResult]) -> list[F
 
 
 def still_open(
-    run: RunInfo, findings: list[Finding], nodes: list[NodeResult], past: Past
+    run: RunInfo,
+    findings: list[Finding],
+    nodes: list[NodeResult],
+    covered: list[Coverage],
+    past: Past,
 ) -> list[Finding]:
     """Return the earlier scans' findings that this scan neither repeated nor cleared."""
-    covered = Coverage(study=run.study, checked="", passed=_passed(run, findings, past))
-    retests, listed = [Retest(findings, nodes, [covered])], {node.node for node in nodes}
+    retests, listed = [Retest(findings, nodes, covered)], {node.node for node in nodes}
     newer, left = list(findings), []
     for earlier in past.earlier(run.study):
         verdict = earlier.verdict

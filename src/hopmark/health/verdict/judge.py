@@ -186,8 +186,8 @@ class _Judge:
         unscanned = self._comparison.unscanned if self._comparison else ""
         judged = coverage.node_results(run, check, hardware, unscanned)
         self._findings += [*check.findings, *coverage.undecided(run, check, judged)]
-        self._coverage.append(coverage.of_scan(run, check, judged, self._past))
-        self._open += coverage.still_open(run, check.findings, judged, self._past)
+        self._coverage.append(covered := coverage.of_scan(run, check, judged, self._past))
+        self._open += coverage.still_open(run, check.findings, judged, [covered], self._past)
         self._nodes += judged
         self._warnings += check.warnings
         self._last_good_scan = self._last_good_scan or check.last_good
@@ -211,7 +211,7 @@ class _Judge:
                 gaps = check.gaps
                 checked += f" ({check.outcome.tally()})"
         if any(part.is_scan for part in plan.parts) and not self._nodes:
-            self._open += coverage.still_open(table.of([plan.id]).runs[0], [], [], self._past)
+            self._open += coverage.still_open(table.of([plan.id]).runs[0], [], [], [], self._past)
         self._coverage.append(
             Coverage(
                 study=plan.study, checked=checked, references=references, gaps=gaps, slower=slower
