@@ -210,7 +210,11 @@ def test_a_slow_route_stays_open_until_its_two_ends_are_paired_again(folder, nig
     # Twelve nodes are too many for all pairs, and the sample lacks this one.
     sampled = nights.store(2, {route: 0.5})
     assert (sampled.findings, sampled.still_open, open_findings()) == ([], [finding], [finding])
-    assert (nights.store(3, nodes=finding.hosts).still_open, open_findings()) == ([], [])
+    # Its two ends alone have no other pairs to be judged by.
+    assert finding in nights.store(3, {route: 0.5}, [NODES[1], NODES[6]]).still_open
+    assert finding in open_findings()
+    assert nights.store(4, {route: 0.5}, finding.hosts).findings[0].identity == finding.identity
+    assert (nights.store(5, nodes=finding.hosts).still_open, open_findings()) == ([], [])
 
 
 def test_a_regression_stays_open_through_runs_that_cannot_clear_it():

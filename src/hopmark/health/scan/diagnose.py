@@ -236,4 +236,6 @@ class Diagnosis:
             )
             nodes.update(pair)
             to_clear -= self._routes.of(pair).parts
+        if len(nodes) == 2:  # Two nodes alone have no other pairs to be judged by.
+            nodes.update(next((p for p in good if len(nodes.intersection(p)) == 1), ()))
         return nodes

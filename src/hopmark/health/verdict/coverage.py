@@ -166,7 +166,7 @@ def _routes_in(findings: list[Finding]) -> set[str]:
 
 
 def _retested_routes(run: RunInfo, past: Past) -> set[str]:
-    """Return the routes of earlier findings that this scan measured with no link shared."""
+    """Return the routes of earlier findings that this scan measured and could judge."""
     named: set[str] = set()
     for earlier in past.earlier(run.study):
         named |= _routes_in([*earlier.verdict.findings, *earlier.verdict.still_open])
@@ -178,7 +178,7 @@ def _retested_routes(run: RunInfo, past: Past) -> set[str]:
         route_between((info.scan.nodes[a].name, info.scan.nodes[b].name)).name
         for info in run.scans
         for a, b, *_, crowded in info.scan.pairs
-        if not crowded
+        if not crowded and info.scan.nodes[a].judged and info.scan.nodes[b].judged
     )
 
 
